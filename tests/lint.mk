@@ -8,7 +8,8 @@ LINT_FILES := $(wildcard $(shell git ls-files 2>/dev/null | grep . || \
 endif
 
 # The files whose first line matches the regular expression $1.
-lint_by_shebang = $(shell awk '/^\043!.*$1/ { print FILENAME } { nextfile }' $(LINT_FILES) /dev/null)
+lint_by_shebang = $(shell awk '/^\043!.*$1/ { print FILENAME } { nextfile }' \
+	$(LINT_FILES) /dev/null)
 # Debian's build of a tool, ahead of any that a version manager put on PATH.
 lint_tool = $(firstword $(wildcard /usr/bin/$1) $1)
 # Run command $1 on files $2, if there are any.
