@@ -1,0 +1,64 @@
+# The one build. Each folder adds a fragment, and all output goes to $(BUILD).
+
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g -fno-omit-frame-pointer
+
+PERUN_CPPFLAGS := -Istore -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+	-DPERUN_VERSION='"$(VERSION)"'
+PERUN_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -fno-semantic-interposition \
+	-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes \
+	-Wstrict-prototypes -Wwrite-strings -Wundef $(EXTRA_CFLAGS)
+PERUN_LIBS := -lsqlite3 -ldw -lelf -lzstd -lz -liberty -lm
+LINK = $(CC) $(CFLAGS) $(EXTRA_CFLAGS) $(LDFLAGS) -Wl,--as-needed
+
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+
+# Recipes show as one word each; V=1 shows the commands.
+ifeq ($(V),1)
+say = @:
+else
+say = @printf '  %-6s %s\n' $(1) $@
+MAKEFLAGS += --silent
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+.PHONY: all clean deps demo lint install
+.DELETE_ON_ERROR:
+.SECONDARY:
+all:
+
+include perf-plugin/build.mk store/build.mk cli/build.mk tests/build.mk tests/lint.mk
+
+$(BUILD)/objects/%.o: %.c GNUmakefile | $(BUILD)/.libraries
+	$(call say,CC)
+	mkdir -p $(@D)
+	$(CC) $(PERUN_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(PERUN_CFLAGS) -MMD -MP -c -o $@ $<
+
+# One line that names the remedy, in place of a screen of missing headers.
+$(BUILD)/.libraries:
+	mkdir -p $(@D)
+	printf '#include <%s.h>\n' sqlite3 elfutils/libdw zstd zlib xxhash libiberty/demangle | \
+		$(CC) $(CPPFLAGS) -E -x c - >/dev/null 2>&1 || \
+		{ echo "the compiler or a library is missing; run 'contrib/deps/install build'" >&2; exit 1; }
+	touch $@
+
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
+
+deps:
+	contrib/deps/install test lint
+
+demo:
+	contrib/deps/install demo
+	$(MAKE) $(JOBS) all
+	PERUN=$(BUILD)/bin/perun contrib/demo/run
+
+lint:
+	contrib/deps/install lint
+	$(MAKE) $(JOBS) $(GENERATED)
+	$(MAKE) $(JOBS) run-lint
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,79 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+struct perun_error out_of_memory = { "out of memory" };
+
+/* Takes over @message. */
+static struct perun_error *error_create(const char *message)
+{
+	struct perun_error *error = malloc(sizeof(*error));
+	if (!error) {
+		free((char *)message);
+		return &out_of_memory;
+	}
+	error->message = message;
+	return error;
+}
+
+void perun_error_free(struct perun_error *error)
+{
+	if (!error || error == &out_of_memory)
+		return;
+	free((char *)error->message);
+	free(error);
+}
+
+const char *perun_error_message(const struct perun_error *error)
+{
+	return error->message;
+}
+
+struct perun_error *fail(const char *format, ...)
+{
+	char *message;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&message, format, arguments);
+	va_end(arguments);
+	return length < 0 ? &out_of_memory : error_create(message);
+}
+
+struct perun_error *error_wrap(struct perun_error *cause, const char *format, ...)
+{
+	if (!cause || cause == &out_of_memory)
+		return cause;
+	char *context;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&context, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		return cause;
+	struct perun_error *error = fail("%s: %s", context, cause->message);
+	free(context);
+	perun_error_free(cause);
+	return error;
+}
+
+struct perun_error *error_forgive(struct perun_error *error)
+{
+	if (error == &out_of_memory)
+		return error;
+	perun_error_free(error);
+	return NULL;
+}
+
+struct perun_error *format_string(char **ret, const char *format, ...)
+{
+	char *text;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	if (length < 0)
+		return &out_of_memory;
+	*ret = text;
+	return NULL;
+}

@@ -1,0 +1,300 @@
+#include "model/copy.h"
+
+#define HIDDEN_STACK "[hidden]"
+
+/* The maps from old ids to new hold 0 for what is not copied yet, else 1 plus the id. */
+struct copier {
+	struct perun_builder *builder;
+	const struct perun_profile *from;
+	const struct selection *selection;
+	uint32_t *functions, *nodes, *threads, *sites;
+	uint32_t *path;	   /* scratch space for a stack */
+	uint32_t *metrics; /* plain new ids */
+	int64_t *factors;  /* by old metric: to its new scale */
+};
+
+static void copier_release(struct copier *copier)
+{
+	free(copier->functions);
+	free(copier->nodes);
+	free(copier->threads);
+	free(copier->sites);
+	free(copier->path);
+	free(copier->metrics);
+	free(copier->factors);
+}
+
+static struct perun_error *named(struct copier *copier, const char *name, uint32_t *ret)
+{
+	return builder_copy_function(copier->builder, &(struct function){ .name = name }, ret);
+}
+
+static struct perun_error *map_function(struct copier *copier, uint32_t *function)
+{
+	uint32_t *known = &copier->functions[*function], id = 0;
+	if (!*known) {
+		const struct function *old = &copier->from->functions.at[*function];
+		TRY(copier->selection->names_only
+			    ? named(copier, old->name, &id)
+			    : builder_copy_function(copier->builder, old, &id));
+		*known = id + 1;
+	}
+	*function = *known - 1;
+	return NULL;
+}
+
+static struct perun_error *map_text(struct copier *copier, uint32_t *text)
+{
+	return builder_text(copier->builder, copier->from->texts.strings.at[*text], text);
+}
+
+static struct perun_error *descend(struct copier *copier, const char *name, int32_t id,
+				   uint32_t *node)
+{
+	AUTO_FREE char *number = NULL;
+	uint32_t function;
+	if (!*name && id >= 0)
+		TRY(format_string(&number, "%d", id));
+	TRY(named(copier, number ? number : name, &function));
+	return builder_child(copier->builder, *node, function, node);
+}
+
+/* Nodes are copied on demand, so that a filter leaves none without a cost below it. */
+static struct perun_error *map_node(struct copier *copier, uint32_t thread, uint32_t *node)
+{
+	const struct selection *selection = copier->selection;
+	const struct node *nodes = copier->from->nodes.at;
+	size_t depth = 0;
+	uint32_t old = *node;
+	for (; old != PERUN_ROOT && !copier->nodes[old]; old = nodes[old].parent)
+		copier->path[depth++] = old;
+	uint32_t copy = old == PERUN_ROOT ? PERUN_ROOT : copier->nodes[old] - 1;
+	if (selection->thread_frames) {
+		const struct thread *owner = &copier->from->threads.at[thread];
+		TRY(descend(copier, owner->process, owner->pid, &copy));
+		TRY(descend(copier, owner->name, owner->tid, &copy));
+	}
+	while (depth--) {
+		uint32_t function = nodes[copier->path[depth]].function;
+		if (!selection->hidden || !selection->hidden[function]) {
+			TRY(map_function(copier, &function));
+			TRY(builder_child(copier->builder, copy, function, &copy));
+		}
+		if (!selection->thread_frames)
+			copier->nodes[copier->path[depth]] = copy + 1;
+	}
+	if (copy == PERUN_ROOT && *node != PERUN_ROOT)
+		TRY(descend(copier, HIDDEN_STACK, -1, &copy));
+	*node = copy;
+	return NULL;
+}
+
+static struct perun_error *map_thread(struct copier *copier, uint32_t *thread)
+{
+	uint32_t *known = &copier->threads[*thread], id;
+	if (!*known) {
+		TRY(builder_thread(copier->builder, &copier->from->threads.at[*thread], &id));
+		*known = id + 1;
+	}
+	*thread = *known - 1;
+	return NULL;
+}
+
+static struct perun_error *map_context(struct copier *copier, uint32_t *node, uint32_t *thread)
+{
+	TRY(map_node(copier, *thread, node));
+	return map_thread(copier, thread);
+}
+
+static struct perun_error *map_site(struct copier *copier, uint32_t *site)
+{
+	if (!*site)
+		return NULL;
+	uint32_t *known = &copier->sites[*site];
+	if (!*known) {
+		struct site copy = copier->from->sites.at[*site];
+		TRY(map_function(copier, &copy.function));
+		TRY(map_text(copier, &copy.file));
+		TRY(builder_site(copier->builder, &copy, known));
+	}
+	*site = *known;
+	return NULL;
+}
+
+static struct perun_error *too_large(const char *metric)
+{
+	return fail("the values of '%s' are too large to add to those of another run", metric);
+}
+
+static struct perun_error *map_value(const struct copier *copier, uint32_t metric, int64_t *value)
+{
+	return __builtin_mul_overflow(*value, copier->factors[metric], value)
+		       ? too_large(copier->from->metrics.at[metric].name)
+		       : NULL;
+}
+
+static bool keeps(const struct copier *copier, uint32_t node, uint32_t thread)
+{
+	const struct selection *selection = copier->selection;
+	return (!selection->threads || selection->threads[thread]) &&
+	       (!selection->stacks || selection->stacks[node]);
+}
+
+static bool keeps_time(const struct copier *copier, int64_t time)
+{
+	const struct selection *selection = copier->selection;
+	return !selection->by_time || (time >= selection->from && time < selection->until);
+}
+
+static struct perun_error *copy_metrics(struct copier *copier)
+{
+	struct perun_builder *builder = copier->builder;
+	size_t before = builder->profile->metrics.count;
+	for (size_t i = 0; i < copier->from->metrics.count; i++) {
+		const struct metric *old = &copier->from->metrics.at[i];
+		TRY(builder_metric(builder, old, &copier->metrics[i]));
+		if (!builder_rescale(builder, copier->metrics[i], old->scale))
+			return too_large(old->name);
+		struct metric *copy = &builder->profile->metrics.at[copier->metrics[i]];
+		copy->runs = (copier->metrics[i] < before ? copy->runs : 0) + old->runs;
+		copier->factors[i] = power_of_ten(copy->scale - old->scale);
+	}
+	for (size_t i = 0; i < copier->from->metrics.count; i++)
+		if (copier->from->metrics.at[i].tally != NONE)
+			TRY(builder_tally(builder, copier->metrics[i]));
+	return NULL;
+}
+
+/* A site's cost does not say from which stack or time it is, but a sample does. */
+static bool sites_from_samples(const struct copier *copier)
+{
+	return copier->selection->by_time || copier->selection->stacks;
+}
+
+static struct perun_error *copy_costs(struct copier *copier, uint32_t index)
+{
+	const struct metric *metric = &copier->from->metrics.at[index];
+	if (metric->derived || copier->selection->by_time)
+		return NULL;
+	vec_for_each(old, &metric->costs) {
+		struct cost cost = *old;
+		if (!keeps(copier, cost.place, cost.thread))
+			continue;
+		TRY(map_context(copier, &cost.place, &cost.thread));
+		TRY(map_value(copier, index, &cost.value));
+		TRY(builder_cost(copier->builder, copier->metrics[index], cost));
+	}
+	vec_for_each(old, &metric->site_costs) {
+		struct cost cost = *old;
+		if (sites_from_samples(copier) || !keeps(copier, PERUN_ROOT, cost.thread))
+			continue;
+		TRY(map_site(copier, &cost.place));
+		TRY(map_thread(copier, &cost.thread));
+		TRY(map_value(copier, index, &cost.value));
+		TRY(builder_site_cost(copier->builder, copier->metrics[index], cost));
+	}
+	return NULL;
+}
+
+static struct perun_error *copy_sample(struct copier *copier, struct sample sample)
+{
+	struct perun_builder *builder = copier->builder;
+	if (!keeps(copier, sample.node, sample.thread) || !keeps_time(copier, sample.time))
+		return NULL;
+	TRY(map_context(copier, &sample.node, &sample.thread));
+	TRY(map_site(copier, &sample.site));
+	TRY(map_value(copier, sample.metric, &sample.value));
+	sample.metric = (uint16_t)copier->metrics[sample.metric];
+	if (copier->selection->by_time)
+		return builder_sample(builder, &sample, true);
+	if (sample.site && sites_from_samples(copier))
+		TRY(builder_site_cost(
+			builder, sample.metric,
+			(struct cost){ sample.site, sample.thread, sample.value, 1 }));
+	return vec_push(&builder->profile->samples, sample);
+}
+
+static struct perun_error *copy_event(struct copier *copier, struct event event)
+{
+	if (!keeps(copier, event.node, event.thread) || !keeps_time(copier, event.time))
+		return NULL;
+	TRY(map_context(copier, &event.node, &event.thread));
+	TRY(map_text(copier, &event.name));
+	TRY(builder_event(copier->builder, event));
+	for (uint32_t i = 0; i < event.field_count; i++) {
+		struct field field = copier->from->fields.at[event.first_field + i];
+		TRY(map_text(copier, &field.key));
+		if (field.type == FIELD_TEXT) {
+			uint32_t text = (uint32_t)field.value;
+			TRY(map_text(copier, &text));
+			field.value = text;
+		}
+		TRY(builder_field(copier->builder, field));
+	}
+	return NULL;
+}
+
+static struct perun_error *copy_snapshot(struct copier *copier, struct snapshot snapshot)
+{
+	if (!keeps_time(copier, snapshot.time))
+		return NULL;
+	TRY(builder_snapshot(copier->builder, snapshot));
+	for (uint32_t i = 0; i < snapshot.entry_count; i++) {
+		struct snapshot_entry entry =
+			copier->from->snapshot_entries.at[snapshot.first_entry + i];
+		if (!keeps(copier, entry.node, entry.thread))
+			continue;
+		TRY(map_context(copier, &entry.node, &entry.thread));
+		TRY(map_value(copier, entry.metric, &entry.value));
+		entry.metric = copier->metrics[entry.metric];
+		TRY(builder_snapshot_entry(copier->builder, entry));
+	}
+	return NULL;
+}
+
+static struct perun_error *copy_runs(struct perun_profile *to, const struct perun_profile *from)
+{
+	vec_for_each(run, &from->runs) {
+		TRY(vec_resize(&to->runs, to->runs.count + 1));
+		TRY(run_copy(vec_last(&to->runs), &to->strings, run));
+	}
+	vec_for_each(warning, &from->warnings)
+		TRY(profile_warn(to, "%s", *warning));
+	return NULL;
+}
+
+struct perun_error *builder_add_profile(struct perun_builder *builder,
+					const struct perun_profile *profile,
+					const struct selection *selection)
+{
+	SCOPED(copier) copier = { .builder = builder, .from = profile, .selection = selection };
+	TRY(ALLOCATE(copier.functions, profile->functions.count));
+	TRY(ALLOCATE(copier.nodes, profile->nodes.count));
+	TRY(ALLOCATE(copier.threads, profile->threads.count));
+	TRY(ALLOCATE(copier.sites, profile->sites.count));
+	TRY(ALLOCATE(copier.path, profile->depth));
+	TRY(ALLOCATE(copier.metrics, profile->metrics.count));
+	TRY(ALLOCATE(copier.factors, profile->metrics.count));
+
+	TRY(copy_runs(builder->profile, profile));
+	TRY(copy_metrics(&copier));
+	for (uint32_t metric = 0; metric < profile->metrics.count; metric++)
+		TRY(copy_costs(&copier, metric));
+	vec_for_each(sample, &profile->samples)
+		TRY(copy_sample(&copier, *sample));
+	vec_for_each(event, &profile->events)
+		TRY(copy_event(&copier, *event));
+	vec_for_each(snapshot, &profile->snapshots)
+		TRY(copy_snapshot(&copier, *snapshot));
+	return NULL;
+}
+
+struct perun_error *profile_select(struct perun_profile **profile,
+				   const struct selection *selection)
+{
+	AUTO(perun_builder) *builder = NULL;
+	TRY(builder_create(&builder));
+	TRY(builder_add_profile(builder, *profile, selection));
+	perun_profile_free(TAKE(*profile));
+	return builder_finish_copy(TAKE(builder), profile);
+}

@@ -1,0 +1,84 @@
+#include "model/profile.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/decimal.h"
+
+struct perun_error *profile_create(struct perun_profile **ret)
+{
+	AUTO(perun_profile) *profile = NULL;
+	TRY(ALLOCATE(profile, 1));
+	uint32_t empty;
+	TRY(string_id(&profile->texts, span_of(""), &empty));
+	*ret = TAKE(profile);
+	return NULL;
+}
+
+void profile_release_columns(struct perun_profile *profile)
+{
+	vec_for_each(metric, &profile->metrics) {
+		vec_release(&metric->costs);
+		vec_release(&metric->site_costs);
+	}
+	vec_release(&profile->nodes);
+	vec_release(&profile->sites);
+	vec_release(&profile->samples);
+	vec_release(&profile->events);
+	vec_release(&profile->fields);
+	vec_release(&profile->snapshots);
+	vec_release(&profile->snapshot_entries);
+	string_pool_release(&profile->texts);
+}
+
+void perun_profile_free(struct perun_profile *profile)
+{
+	if (!profile)
+		return;
+	profile_release_columns(profile);
+	vec_for_each(run, &profile->runs)
+		run_release(run);
+	vec_release(&profile->runs);
+	vec_release(&profile->warnings);
+	vec_release(&profile->metrics);
+	vec_release(&profile->functions);
+	vec_release(&profile->threads);
+	string_pool_release(&profile->strings);
+	free(profile);
+}
+
+struct perun_error *profile_warn(struct perun_profile *profile, const char *format, ...)
+{
+	const char *message;
+	va_list arguments;
+	va_start(arguments, format);
+	struct perun_error *error = string_vformat(&profile->strings, &message, format, arguments);
+	va_end(arguments);
+	return error ? error : vec_push(&profile->warnings, message);
+}
+
+int function_compare(const struct function *a, const struct function *b)
+{
+	int order = strcmp(a->name, b->name);
+	if (!order)
+		order = strcmp(a->object, b->object);
+	return order ? order : strcmp(a->file, b->file);
+}
+
+uint32_t profile_find_metric(const struct perun_profile *profile, const char *name)
+{
+	for (uint32_t i = 0; i < profile->metrics.count; i++) {
+		const struct metric *metric = &profile->metrics.at[i];
+		struct span rest = span_of(name);
+		if (!strcmp(metric->label, name) ||
+		    (span_drop_prefix(&rest, metric->source) && span_drop_prefix(&rest, ":") &&
+		     span_is(rest, metric->name)))
+			return i;
+	}
+	return NONE;
+}
+
+int64_t metric_divisor(const struct metric *metric)
+{
+	return power_of_ten(metric->scale) * metric->runs;
+}

@@ -1,0 +1,168 @@
+/*
+ * The in-memory profile: what every collector fills, the store saves and the engine reads.
+ *
+ * A finished profile keeps these promises, which is what makes a diff one merge pass:
+ *  - functions are sorted by function_compare();
+ *  - nodes are in preorder, siblings by function, and node 0 is the root;
+ *  - sites are sorted by function and address;
+ *  - each metric's costs are sorted by place and thread, each pair once;
+ *  - the absolute values of a metric's costs add up to less than 2^63, so no sum overflows;
+ *  - samples, events and snapshots are sorted by time, counted from the start of their run.
+ * Strings are never NULL, belong to the profile, and are untrusted bytes without NUL.
+ */
+#pragma once
+
+#include "base/string_pool.h"
+#include "model/run.h"
+
+enum {
+	MAX_DEPTH = 100000,
+	MAX_METRICS = 4096
+};
+
+/** The name of code for which no symbol was found. */
+#define UNKNOWN_FUNCTION "[unknown]"
+
+struct function {
+	const char *name;
+	const char *object; /* the file name of its binary, without directories */
+	const char *file;   /* the source file, for a static function */
+};
+
+struct node {
+	uint32_t parent, function; /* both NONE in the root */
+};
+typedef VEC(struct node) node_vec;
+
+/** Who ran: the label set by which costs are kept. A thread that is renamed has several. */
+struct thread {
+	int32_t pid, tid; /* -1 if unknown */
+	const char *process, *name, *task;
+};
+
+/** A place in a function's code. Site 0 is the unknown place. */
+struct site {
+	uint64_t address; /* as in the binary, not in the process */
+	uint32_t function;
+	uint32_t file, line; /* file is a text; both are 0 if unknown */
+};
+
+struct cost {
+	uint32_t place; /* a node or a site */
+	uint32_t thread;
+	int64_t value;
+	int64_t samples; /* how many samples the value rests on; 0 if it is not sampled */
+};
+typedef VEC(struct cost) cost_vec;
+
+enum combination {
+	COMBINE_SUM,
+	COMBINE_PEAK, /* sums within a tree, and takes the maximum across processes */
+};
+
+struct metric {
+	const char *source, *name;
+	const char *label; /* the name, or source:name if another metric has that name too */
+	const char *unit;
+	enum perun_noise noise;
+	enum combination combination;
+	bool higher_is_better;
+	/** Values are sums over @runs runs, in units of 10^-scale. */
+	int scale;
+	uint32_t runs;
+	/** The metric that counts this one's samples, or NONE. That one is marked as derived. */
+	uint32_t tally;
+	bool derived;
+
+	int64_t total, samples;
+	cost_vec costs;	     /* self cost by node */
+	cost_vec site_costs; /* the same cost by site, as far as sites are known */
+};
+
+struct sample {
+	int64_t time, value;
+	uint32_t node, thread, site;
+	uint16_t metric;
+	int16_t cpu; /* -1 if unknown */
+};
+
+enum field_type {
+	FIELD_SIGNED,
+	FIELD_UNSIGNED,
+	FIELD_REAL, /* the bits of a double */
+	FIELD_TEXT,
+};
+
+struct field {
+	int64_t value;
+	uint32_t key; /* a text */
+	uint32_t type;
+};
+
+struct event {
+	int64_t time;
+	uint32_t node, thread;
+	uint32_t name; /* a text */
+	uint32_t first_field, field_count;
+	uint16_t kind;
+	int16_t cpu;
+};
+
+struct snapshot_entry {
+	int64_t value;
+	uint32_t node, thread, metric;
+};
+
+struct snapshot {
+	int64_t time;
+	uint32_t kind;
+	uint32_t first_entry, entry_count;
+};
+
+struct perun_profile {
+	struct string_pool strings;
+	/** The strings that sites and streams refer to by id. Text 0 is empty. */
+	struct string_pool texts;
+	VEC(struct run) runs;
+	/** For the user, from loading or filtering it. The runs' own losses are not repeated. */
+	VEC(const char *) warnings;
+
+	VEC(struct metric) metrics;
+	VEC(struct function) functions;
+	VEC(struct thread) threads;
+	node_vec nodes;
+	uint32_t depth; /* of the deepest node; the root has 0 */
+	VEC(struct site) sites;
+
+	VEC(struct sample) samples;
+	VEC(struct event) events;
+	VEC(struct field) fields;
+	VEC(struct snapshot) snapshots;
+	VEC(struct snapshot_entry) snapshot_entries;
+};
+DEFINE_AUTO(perun_profile, perun_profile_free)
+
+/** Make a profile that has nothing but text 0. */
+struct perun_error *profile_create(struct perun_profile **ret) MUST_CHECK;
+
+/** Free the tree, the costs and the streams, leaving only what describes them. */
+void profile_release_columns(struct perun_profile *profile);
+
+/** Set *@field to the profile's own copy of @text. */
+static inline struct perun_error *profile_keep(struct perun_profile *profile, struct span text,
+					       const char **field)
+{
+	return string_keep(&profile->strings, text, field);
+}
+
+struct perun_error *profile_warn(struct perun_profile *profile, const char *format, ...)
+	PRINTF(2, 3) MUST_CHECK;
+
+/** By name, then object, then file, bytewise. */
+int function_compare(const struct function *a, const struct function *b);
+
+/** The metric with that label, name or source:name, or NONE. */
+uint32_t profile_find_metric(const struct perun_profile *profile, const char *name);
+
+/** What to divide a metric's values by to get the mean per run in its unit. */
+int64_t metric_divisor(const struct metric *metric);
