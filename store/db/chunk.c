@@ -1,0 +1,131 @@
+/*
+ * Each value becomes (value - base) / step, and these are split into planes: all lowest bytes,
+ * then all second bytes. Each plane gets its own zstd block, and so a Huffman table that fits it.
+ */
+#include "db/chunk.h"
+
+#include <endian.h>
+
+#include "base/cursor.h"
+
+enum {
+	HEADER_BYTES = 2 + 3 * 8,
+	ZSTD_LEVEL = 3
+};
+
+struct perun_error *chunk_codec_prepare(struct chunk_codec *codec)
+{
+	if (!codec->values)
+		TRY(ALLOCATE(codec->values, CHUNK_ROWS));
+	return codec->planes ? NULL : ALLOCATE(codec->planes, CHUNK_ROWS * sizeof(uint64_t));
+}
+
+void chunk_codec_release(struct chunk_codec *codec)
+{
+	free(codec->values);
+	free(codec->planes);
+	ZSTD_freeCCtx(codec->compressor);
+	ZSTD_freeDCtx(codec->decompressor);
+}
+
+static uint64_t common_divisor(const uint64_t *values, size_t rows)
+{
+	uint64_t divisor = 0;
+	for (size_t i = 0; i < rows && divisor != 1; i++) {
+		for (uint64_t other = values[i]; other;) {
+			uint64_t rest = divisor % other;
+			divisor = other;
+			other = rest;
+		}
+	}
+	return divisor ? divisor : 1;
+}
+
+static struct perun_error *compress_planes(struct chunk_codec *codec, size_t rows, int width,
+					   byte_vec *out)
+{
+	if (!codec->compressor && !(codec->compressor = ZSTD_createCCtx()))
+		return &out_of_memory;
+	ZSTD_CCtx_reset(codec->compressor, ZSTD_reset_session_only);
+	ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	ZSTD_CCtx_setPledgedSrcSize(codec->compressor, rows * (size_t)width);
+	TRY(vec_reserve(out, ZSTD_compressBound(rows) * (size_t)width));
+	ZSTD_outBuffer packed = { out->at, out->capacity, out->count };
+	for (int plane = 0; plane < width; plane++) {
+		const uint64_t *restrict values = codec->values;
+		uint8_t *restrict bytes = codec->planes;
+		for (size_t i = 0; i < rows; i++)
+			bytes[i] = (uint8_t)(values[i] >> 8 * plane);
+		ZSTD_inBuffer in = { bytes, rows, 0 };
+		size_t status = ZSTD_compressStream2(codec->compressor, &packed, &in,
+						     plane + 1 < width ? ZSTD_e_flush : ZSTD_e_end);
+		if (status)
+			return fail("cannot compress: %s", ZSTD_getErrorName(status));
+	}
+	out->count = packed.pos;
+	return NULL;
+}
+
+struct perun_error *chunk_encode(struct chunk_codec *codec, size_t rows, enum coding coding,
+				 byte_vec *out)
+{
+	uint64_t *values = codec->values, start = 0;
+	if (coding == DELTA) {
+		start = values[0];
+		for (size_t i = rows - 1; i > 0; i--)
+			values[i] -= values[i - 1];
+		values[0] = 0;
+	}
+	int64_t base = INT64_MAX;
+	for (size_t i = 0; i < rows; i++)
+		base = MIN(base, (int64_t)values[i]);
+	uint64_t largest = 0;
+	for (size_t i = 0; i < rows; i++) {
+		values[i] -= (uint64_t)base;
+		largest = MAX(largest, values[i]);
+	}
+	uint64_t step = common_divisor(values, rows);
+	for (size_t i = 0; step > 1 && i < rows; i++)
+		values[i] /= step;
+	int width = largest ? (71 - __builtin_clzll(largest / step)) / 8 : 0;
+
+	const uint64_t numbers[] = { htole64(start), htole64((uint64_t)base), htole64(step) };
+	TRY(vec_push(out, (char)coding));
+	TRY(vec_push(out, (char)width));
+	TRY(vec_append(out, numbers, sizeof(numbers)));
+	return width ? compress_planes(codec, rows, width, out) : NULL;
+}
+
+static struct perun_error *decompress_planes(struct chunk_codec *codec, struct cursor *packed,
+					     size_t size)
+{
+	if (!codec->decompressor && !(codec->decompressor = ZSTD_createDCtx()))
+		return &out_of_memory;
+	size_t got = ZSTD_decompressDCtx(codec->decompressor, codec->planes, size, packed->at,
+					 cursor_left(packed));
+	return got == size ? NULL : fail("does not decompress");
+}
+
+struct perun_error *chunk_decode(struct chunk_codec *codec, struct span chunk, size_t rows)
+{
+	struct cursor cursor = cursor_over(chunk.at, chunk.length);
+	uint8_t coding = cursor_u8(&cursor), width = cursor_u8(&cursor);
+	uint64_t sum = le64toh(cursor_u64(&cursor));
+	uint64_t base = le64toh(cursor_u64(&cursor));
+	uint64_t step = le64toh(cursor_u64(&cursor));
+	if (chunk.length < HEADER_BYTES || coding > DELTA || width > sizeof(uint64_t))
+		return fail("has a wrong header");
+	if (width)
+		TRY(decompress_planes(codec, &cursor, rows * width));
+
+	uint64_t *restrict values = codec->values;
+	const uint8_t *restrict bytes = codec->planes;
+	for (size_t i = 0; i < rows; i++)
+		values[i] = width ? base + bytes[i] * step : base;
+	for (int plane = 1; plane < width; plane++)
+		for (size_t i = 0; i < rows; i++)
+			values[i] += bytes[plane * rows + i] * (step << 8 * plane);
+	for (size_t i = 0; coding == DELTA && i < rows; i++)
+		values[i] = sum += values[i];
+	return NULL;
+}

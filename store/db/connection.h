@@ -1,0 +1,93 @@
+/* The store's database connection and its statements, for use inside db/ alone. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "db/store.h"
+
+enum {
+	FORMAT_VERSION = 1,
+	APPLICATION_ID = 0x5052554e /* "PRUN" */
+};
+
+struct cached_statement {
+	const char *sql;
+	sqlite3_stmt *statement;
+};
+
+struct perun_store {
+	char *path;
+	sqlite3 *db; /* NULL until the file is needed and exists */
+	bool has_tables;
+	VEC(struct cached_statement) statements;
+};
+
+/** Take the write lock, making the file and its tables if need be. */
+struct perun_error *store_begin_write(struct perun_store *store) MUST_CHECK;
+
+/** Explain the connection's last failure. */
+struct perun_error *store_failure(struct perun_store *store) ERROR_MAKER;
+
+/** The hash by which the function table is searched, and its rows are checked. */
+int32_t function_hash(const struct function *function);
+
+struct parameter {
+	int type;
+	int64_t number; /* or the size of the bytes */
+	const void *bytes;
+};
+
+#define SQL_INT(value) ((struct parameter){ SQLITE_INTEGER, (int64_t)(value), NULL })
+#define SQL_INT_IF(known, value) \
+	((struct parameter){ (known) ? SQLITE_INTEGER : SQLITE_NULL, (int64_t)(value), NULL })
+#define SQL_TEXT(text) ((struct parameter){ SQLITE_TEXT, -1, text })
+#define SQL_BLOB(bytes, size) ((struct parameter){ SQLITE_BLOB, (int64_t)(size), bytes })
+
+/* Loop on query_next(), then check query_error(). Declare it SCOPED(). */
+struct query {
+	struct perun_store *store;
+	sqlite3_stmt *statement;
+	struct perun_error *error;
+};
+
+/** Start @sql, a string literal, which is compiled once. Parameters must outlive the query. */
+#define query_start(store, sql, ...) \
+	query_with(store, sql, (const struct parameter[]){ { 0 }, __VA_ARGS__ } + 1)
+struct query query_with(struct perun_store *store, const char *sql,
+			const struct parameter *parameters);
+void query_release(struct query *query);
+
+bool query_next(struct query *query);
+
+static inline struct perun_error *query_error(struct query *query)
+{
+	return TAKE(query->error);
+}
+
+static inline int64_t query_int(const struct query *query, int column)
+{
+	return sqlite3_column_int64(query->statement, column);
+}
+
+static inline int64_t query_int_or(const struct query *query, int column, int64_t if_null)
+{
+	return sqlite3_column_type(query->statement, column) == SQLITE_NULL
+		       ? if_null
+		       : query_int(query, column);
+}
+
+struct span query_bytes(const struct query *query, int column);
+
+/** Up to the first NUL, which only damage can put into a text. */
+static inline struct span query_text(const struct query *query, int column)
+{
+	struct span text = query_bytes(query, column);
+	return (struct span){ text.at, strnlen(text.at, text.length) };
+}
+
+/** Run a statement that gives no rows. */
+#define sql_run(store, sql, ...) query_finish(query_start(store, sql, __VA_ARGS__), NULL)
+
+/** Run a statement, and set *@ret from its first row if it has one. */
+#define sql_int(store, ret, sql, ...) query_finish(query_start(store, sql, __VA_ARGS__), ret)
+struct perun_error *query_finish(struct query query, int64_t *ret) MUST_CHECK;

@@ -1,0 +1,182 @@
+/* Which streams a run has, and which fields each stream. A change here is a new format version. */
+#include <stdio.h>
+
+#include "db/transfer.h"
+
+static struct perun_error *inconsistent(const struct transfer *transfer)
+{
+	return run_damaged(transfer->store, transfer->run, "stream '%s' does not fit the others",
+			   transfer->stream);
+}
+
+static struct perun_error *transfer_costs(struct transfer *transfer,
+					  const struct perun_profile *profile, const char *kind,
+					  size_t metric, cost_vec *costs, size_t places)
+{
+	char name[STREAM_NAME_SIZE];
+	snprintf(name, sizeof(name), "%s.%zu", kind, metric);
+	TRY(transfer_stream(transfer, name, costs));
+	TRY(transfer_field(transfer, struct cost, place, DELTA, places));
+	TRY(transfer_field(transfer, struct cost, thread, PLAIN, profile->threads.count));
+	TRY(transfer_field(transfer, struct cost, value, PLAIN, NO_LIMIT));
+	return transfer_field(transfer, struct cost, samples, PLAIN, NO_LIMIT);
+}
+
+struct text_byte {
+	uint8_t byte;
+};
+
+/* All texts but the empty one, each followed by a NUL. */
+static struct perun_error *transfer_texts(struct transfer *transfer, struct string_pool *texts)
+{
+	SCOPED_VEC byte_vec bytes = { 0 };
+	for (size_t id = 1; transfer->packing && id < texts->strings.count; id++)
+		TRY(vec_append(&bytes, texts->strings.at[id].at, texts->strings.at[id].length + 1));
+	TRY(transfer_stream(transfer, "text", &bytes));
+	TRY(transfer_field(transfer, struct text_byte, byte, PLAIN, UINT8_MAX + 1));
+	if (transfer->packing)
+		return NULL;
+	if (bytes.count && *vec_last(&bytes))
+		return inconsistent(transfer);
+	uint32_t id;
+	for (size_t at = 0; at < bytes.count; at += texts->strings.at[id].length + 1)
+		TRY(string_id(texts, span_of(bytes.at + at), &id));
+	return NULL;
+}
+
+static struct perun_error *transfer_sites(struct transfer *transfer, struct perun_profile *profile)
+{
+	/* Site 0 has no function, and is not stored. */
+	SCOPED_VEC VEC(struct site) known = { 0 };
+	if (transfer->packing)
+		TRY(vec_append(&known, profile->sites.at + 1, profile->sites.count - 1));
+	TRY(transfer_stream(transfer, "site", &known));
+	TRY(transfer_field(transfer, struct site, function, DELTA, profile->functions.count));
+	TRY(transfer_field(transfer, struct site, address, DELTA, NO_LIMIT));
+	TRY(transfer_field(transfer, struct site, file, PLAIN, profile->texts.strings.count));
+	TRY(transfer_field(transfer, struct site, line, DELTA, NO_LIMIT));
+	return transfer->packing ? NULL : vec_append(&profile->sites, known.at, known.count);
+}
+
+struct site_code {
+	int64_t site;
+};
+
+/* A sample's site is nearly always in its node's function, so count from that one's first. */
+static struct perun_error *transfer_sample_sites(struct transfer *transfer,
+						 struct perun_profile *profile)
+{
+	/* By function plus 1, which is 0 for the root's. */
+	AUTO_FREE uint32_t *first_site = NULL;
+	TRY(ALLOCATE(first_site, profile->functions.count + 1));
+	for (size_t i = profile->sites.count - 1; i > 0; i--)
+		first_site[profile->sites.at[i].function + 1] = (uint32_t)i;
+
+	SCOPED_VEC VEC(struct site_code) codes = { 0 };
+	struct sample *samples = profile->samples.at;
+	const struct node *nodes = profile->nodes.at;
+	if (transfer->packing)
+		TRY(vec_resize(&codes, profile->samples.count));
+	for (size_t i = 0; i < codes.count; i++)
+		codes.at[i].site =
+			(int64_t)samples[i].site - first_site[nodes[samples[i].node].function + 1];
+	TRY(transfer_stream(transfer, "sample_site", &codes));
+	TRY(transfer_field(transfer, struct site_code, site, PLAIN, NO_LIMIT));
+	if (codes.count != profile->samples.count)
+		return inconsistent(transfer);
+	for (size_t i = 0; !transfer->packing && i < codes.count; i++) {
+		samples[i].site = (uint32_t)codes.at[i].site +
+				  first_site[nodes[samples[i].node].function + 1];
+		if (samples[i].site >= profile->sites.count)
+			return inconsistent(transfer);
+	}
+	return NULL;
+}
+
+static struct perun_error *transfer_samples(struct transfer *transfer,
+					    struct perun_profile *profile)
+{
+	TRY(transfer_stream(transfer, "sample", &profile->samples));
+	TRY(transfer_field(transfer, struct sample, time, DELTA, NO_LIMIT));
+	TRY(transfer_field(transfer, struct sample, node, PLAIN, profile->nodes.count));
+	TRY(transfer_field(transfer, struct sample, thread, PLAIN, profile->threads.count));
+	TRY(transfer_field(transfer, struct sample, cpu, PLAIN, NO_LIMIT));
+	TRY(transfer_field(transfer, struct sample, metric, PLAIN, profile->metrics.count));
+	TRY(transfer_field(transfer, struct sample, value, PLAIN, NO_LIMIT));
+	return transfer_sample_sites(transfer, profile);
+}
+
+static struct perun_error *transfer_events(struct transfer *transfer, struct perun_profile *profile)
+{
+	size_t texts = profile->texts.strings.count;
+	TRY(transfer_stream(transfer, "event", &profile->events));
+	TRY(transfer_field(transfer, struct event, time, DELTA, NO_LIMIT));
+	TRY(transfer_field(transfer, struct event, node, PLAIN, profile->nodes.count));
+	TRY(transfer_field(transfer, struct event, thread, PLAIN, profile->threads.count));
+	TRY(transfer_field(transfer, struct event, cpu, PLAIN, NO_LIMIT));
+	TRY(transfer_field(transfer, struct event, kind, PLAIN, PERUN_SWITCH + 1));
+	TRY(transfer_field(transfer, struct event, name, PLAIN, texts));
+	TRY(transfer_field(transfer, struct event, field_count, PLAIN, INT32_MAX));
+	TRY(transfer_stream(transfer, "field", &profile->fields));
+	TRY(transfer_field(transfer, struct field, key, PLAIN, texts));
+	TRY(transfer_field(transfer, struct field, type, PLAIN, FIELD_TEXT + 1));
+	TRY(transfer_field(transfer, struct field, value, PLAIN, NO_LIMIT));
+	if (transfer->packing)
+		return NULL;
+
+	uint64_t fields = 0;
+	vec_for_each(event, &profile->events) {
+		event->first_field = (uint32_t)fields;
+		fields += event->field_count;
+	}
+	vec_for_each(field, &profile->fields)
+		if (field->type == FIELD_TEXT && (uint64_t)field->value >= texts)
+			return inconsistent(transfer);
+	return fields == profile->fields.count ? NULL : inconsistent(transfer);
+}
+
+static struct perun_error *transfer_snapshots(struct transfer *transfer,
+					      struct perun_profile *profile)
+{
+	TRY(transfer_stream(transfer, "snapshot", &profile->snapshots));
+	TRY(transfer_field(transfer, struct snapshot, time, DELTA, NO_LIMIT));
+	TRY(transfer_field(transfer, struct snapshot, kind, PLAIN, PERUN_THREADS + 1));
+	TRY(transfer_field(transfer, struct snapshot, entry_count, PLAIN, INT32_MAX));
+	TRY(transfer_stream(transfer, "snapshot_entry", &profile->snapshot_entries));
+	TRY(transfer_field(transfer, struct snapshot_entry, node, PLAIN, profile->nodes.count));
+	TRY(transfer_field(transfer, struct snapshot_entry, thread, PLAIN, profile->threads.count));
+	TRY(transfer_field(transfer, struct snapshot_entry, metric, PLAIN, profile->metrics.count));
+	TRY(transfer_field(transfer, struct snapshot_entry, value, PLAIN, NO_LIMIT));
+	if (transfer->packing)
+		return NULL;
+
+	uint64_t entries = 0;
+	vec_for_each(snapshot, &profile->snapshots) {
+		snapshot->first_entry = (uint32_t)entries;
+		entries += snapshot->entry_count;
+	}
+	return entries == profile->snapshot_entries.count ? NULL : inconsistent(transfer);
+}
+
+struct perun_error *transfer_profile(struct transfer *transfer, struct perun_profile *profile,
+				     enum load_depth depth)
+{
+	struct metric *metrics = profile->metrics.at;
+	TRY(transfer_tree(transfer, profile));
+	for (size_t i = 0; i < profile->metrics.count; i++)
+		if (!metrics[i].derived)
+			TRY(transfer_costs(transfer, profile, "cost", i, &metrics[i].costs,
+					   profile->nodes.count));
+	if (depth != LOAD_ALL)
+		return NULL;
+
+	TRY(transfer_texts(transfer, &profile->texts));
+	TRY(transfer_sites(transfer, profile));
+	for (size_t i = 0; i < profile->metrics.count; i++)
+		if (!metrics[i].derived)
+			TRY(transfer_costs(transfer, profile, "site_cost", i,
+					   &metrics[i].site_costs, profile->sites.count));
+	TRY(transfer_samples(transfer, profile));
+	TRY(transfer_events(transfer, profile));
+	return transfer_snapshots(transfer, profile);
+}

@@ -1,0 +1,116 @@
+-- Format version 1. docs/store-format.md explains each table.
+
+CREATE TABLE run (
+	id INTEGER PRIMARY KEY AUTOINCREMENT,
+	name TEXT NOT NULL,
+	generation INTEGER NOT NULL,
+	date INTEGER NOT NULL,
+	exit_status INTEGER,
+	failed INTEGER NOT NULL,
+	dirty INTEGER NOT NULL,
+	clock_origin INTEGER,
+	duration INTEGER NOT NULL,
+	source TEXT NOT NULL,
+	command TEXT NOT NULL,
+	program TEXT NOT NULL,
+	machine TEXT NOT NULL,
+	cpu TEXT NOT NULL,
+	architecture TEXT NOT NULL,
+	kernel TEXT NOT NULL,
+	git_commit TEXT NOT NULL
+);
+CREATE INDEX run_by_name ON run (name, generation);
+
+CREATE TABLE label (
+	run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+	key TEXT NOT NULL,
+	value TEXT NOT NULL,
+	PRIMARY KEY (run, key)
+) WITHOUT ROWID;
+
+CREATE TABLE object (
+	run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+	position INTEGER NOT NULL,
+	path TEXT NOT NULL,
+	build_id TEXT NOT NULL,
+	PRIMARY KEY (run, position)
+) WITHOUT ROWID;
+
+CREATE TABLE loss (
+	run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+	position INTEGER NOT NULL,
+	kind TEXT NOT NULL,
+	count INTEGER NOT NULL,
+	message TEXT NOT NULL,
+	PRIMARY KEY (run, position)
+) WITHOUT ROWID;
+
+CREATE TABLE thread (
+	run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+	position INTEGER NOT NULL,
+	pid INTEGER NOT NULL,
+	tid INTEGER NOT NULL,
+	process TEXT NOT NULL,
+	name TEXT NOT NULL,
+	task TEXT NOT NULL,
+	PRIMARY KEY (run, position)
+) WITHOUT ROWID;
+
+CREATE TABLE metric (
+	run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+	position INTEGER NOT NULL,
+	source TEXT NOT NULL,
+	name TEXT NOT NULL,
+	unit TEXT NOT NULL,
+	noise INTEGER NOT NULL,
+	combination INTEGER NOT NULL,
+	higher_is_better INTEGER NOT NULL,
+	scale INTEGER NOT NULL,
+	tally INTEGER,
+	total INTEGER NOT NULL,
+	samples INTEGER NOT NULL,
+	PRIMARY KEY (run, position)
+) WITHOUT ROWID;
+
+CREATE TABLE function (
+	id INTEGER PRIMARY KEY,
+	hash INTEGER NOT NULL,
+	name TEXT NOT NULL,
+	object TEXT NOT NULL,
+	file TEXT NOT NULL
+);
+CREATE INDEX function_by_hash ON function (hash);
+
+CREATE TABLE run_function (
+	run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+	position INTEGER NOT NULL,
+	function INTEGER NOT NULL,
+	PRIMARY KEY (run, position)
+) WITHOUT ROWID;
+
+CREATE TABLE function_cost (
+	run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+	metric INTEGER NOT NULL,
+	function INTEGER NOT NULL,
+	self INTEGER NOT NULL,
+	total INTEGER NOT NULL,
+	samples INTEGER NOT NULL,
+	PRIMARY KEY (run, metric, function)
+) WITHOUT ROWID;
+
+CREATE TABLE stream (
+	run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+	name TEXT NOT NULL,
+	length INTEGER NOT NULL,
+	PRIMARY KEY (run, name)
+) WITHOUT ROWID;
+
+CREATE TABLE chunk (
+	run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,
+	stream TEXT NOT NULL,
+	field TEXT NOT NULL,
+	part INTEGER NOT NULL,
+	checksum INTEGER NOT NULL,
+	data BLOB NOT NULL,
+	UNIQUE (run, stream, field, part)
+);

@@ -1,0 +1,230 @@
+/* Adding runs. All the heavy work is done in packed_run_create(), before the lock is taken. */
+#include <stdio.h>
+
+#include "db/transfer.h"
+#include "model/costs.h"
+
+struct cost_row {
+	uint32_t metric, function;
+	struct function_cost cost;
+};
+
+struct packed_run {
+	const struct perun_profile *profile;
+	struct packed_columns columns;
+	VEC(struct cost_row) function_costs;
+};
+
+struct perun_error *packed_run_create(const struct perun_profile *profile, struct packed_run **ret)
+{
+	if (profile->runs.count != 1)
+		return fail("only a profile of one run can be stored, and this one has %zu",
+			    profile->runs.count);
+	AUTO(packed_run) *packed = NULL;
+	TRY(ALLOCATE(packed, 1));
+	packed->profile = profile;
+	SCOPED(transfer) transfer = { .packing = &packed->columns };
+	TRY(transfer_profile(&transfer, (struct perun_profile *)profile, LOAD_ALL));
+
+	for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
+		AUTO_FREE struct function_cost *costs = NULL;
+		TRY(function_costs(profile, &profile->metrics.at[metric], &costs));
+		for (uint32_t i = 0; i < profile->functions.count; i++)
+			if (costs[i].self || costs[i].total)
+				TRY(vec_push(&packed->function_costs,
+					     (struct cost_row){ metric, i, costs[i] }));
+	}
+	*ret = TAKE(packed);
+	return NULL;
+}
+
+void packed_run_free(struct packed_run *packed)
+{
+	if (!packed)
+		return;
+	packed_columns_release(&packed->columns);
+	vec_release(&packed->function_costs);
+	free(packed);
+}
+
+static bool differ(const char *a, const char *b)
+{
+	return *a && *b && strcmp(a, b) != 0;
+}
+
+static void describe_change(const struct run *old, const struct run *new, char *text, size_t size)
+{
+	struct span rebuilt = run_rebuilt_object(old, new);
+	if (differ(old->facts[RUN_KERNEL], new->facts[RUN_KERNEL]))
+		snprintf(text, size, "the kernel has changed");
+	else if (differ(old->facts[RUN_PROGRAM], new->facts[RUN_PROGRAM]))
+		snprintf(text, size, "the program is another");
+	else if (rebuilt.length)
+		snprintf(text, size, "%.*s has been rebuilt", SPAN_EXCERPT(rebuilt));
+}
+
+/* A run need not have seen every binary, so several earlier ones are asked. */
+static struct perun_error *choose_generation(struct perun_store *store, struct addition *addition,
+					     int64_t *ret)
+{
+	enum {
+		RUNS_COMPARED = 20
+	};
+	SCOPED(query) earlier =
+		query_start(store,
+			    "SELECT id, generation FROM run WHERE name = ?1 AND generation = "
+			    "(SELECT max(generation) FROM run WHERE name = ?1) ORDER BY id DESC",
+			    SQL_TEXT(addition->name));
+	*ret = 1;
+	*addition->change = '\0';
+	for (addition->siblings = 1; query_next(&earlier); addition->siblings++) {
+		*ret = query_int(&earlier, 1) & INT32_MAX;
+		if (addition->siblings > RUNS_COMPARED)
+			continue;
+		AUTO(perun_profile) *old = NULL;
+		TRY(store_load_run(store, query_int(&earlier, 0), LOAD_SUMMARY, &old));
+		describe_change(old->runs.at, addition->packed->profile->runs.at, addition->change,
+				sizeof(addition->change));
+		if (*addition->change) {
+			++*ret;
+			addition->siblings = 1;
+			break;
+		}
+	}
+	return query_error(&earlier);
+}
+
+static struct perun_error *write_run(struct perun_store *store, struct addition *addition)
+{
+	const struct run *run = addition->packed->profile->runs.at;
+	const char *const *facts = run->facts;
+	int64_t generation;
+	TRY(choose_generation(store, addition, &generation));
+	TRY(sql_run(store, "INSERT INTO run VALUES (NULL, ?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?)",
+		    SQL_TEXT(addition->name), SQL_INT(generation), SQL_INT(run->date),
+		    SQL_INT_IF(run->exit_status != NO_EXIT_STATUS, run->exit_status),
+		    SQL_INT(run->failed), SQL_INT(run->dirty),
+		    SQL_INT_IF(run->timed, run->clock_origin), SQL_INT(run->duration),
+		    SQL_TEXT(facts[RUN_SOURCE]), SQL_TEXT(facts[RUN_COMMAND]),
+		    SQL_TEXT(facts[RUN_PROGRAM]), SQL_TEXT(facts[RUN_MACHINE]),
+		    SQL_TEXT(facts[RUN_CPU]), SQL_TEXT(facts[RUN_ARCHITECTURE]),
+		    SQL_TEXT(facts[RUN_KERNEL]), SQL_TEXT(facts[RUN_COMMIT])));
+	addition->id = sqlite3_last_insert_rowid(store->db);
+
+	struct parameter id = SQL_INT(addition->id);
+	vec_for_each(label, &run->labels)
+		TRY(sql_run(store, "INSERT INTO label VALUES (?,?,?)", id, SQL_TEXT(label->key),
+			    SQL_TEXT(label->value)));
+	vec_for_each(object, &run->objects)
+		TRY(sql_run(store, "INSERT INTO object VALUES (?,?,?,?)", id,
+			    SQL_INT(object - run->objects.at), SQL_TEXT(object->path),
+			    SQL_TEXT(object->build_id)));
+	vec_for_each(loss, &run->losses)
+		TRY(sql_run(store, "INSERT INTO loss VALUES (?,?,?,?,?)", id,
+			    SQL_INT(loss - run->losses.at), SQL_TEXT(loss->kind),
+			    SQL_INT(loss->count), SQL_TEXT(loss->message)));
+	return NULL;
+}
+
+static struct perun_error *write_threads_and_metrics(struct perun_store *store, int64_t run,
+						     const struct perun_profile *profile)
+{
+	vec_for_each(thread, &profile->threads)
+		TRY(sql_run(store, "INSERT INTO thread VALUES (?,?,?,?,?,?,?)", SQL_INT(run),
+			    SQL_INT(thread - profile->threads.at), SQL_INT(thread->pid),
+			    SQL_INT(thread->tid), SQL_TEXT(thread->process), SQL_TEXT(thread->name),
+			    SQL_TEXT(thread->task)));
+	vec_for_each(metric, &profile->metrics)
+		TRY(sql_run(
+			store, "INSERT INTO metric VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", SQL_INT(run),
+			SQL_INT(metric - profile->metrics.at), SQL_TEXT(metric->source),
+			SQL_TEXT(metric->name), SQL_TEXT(metric->unit), SQL_INT(metric->noise),
+			SQL_INT(metric->combination), SQL_INT(metric->higher_is_better),
+			SQL_INT(metric->scale), SQL_INT_IF(metric->tally != NONE, metric->tally),
+			SQL_INT(metric->total), SQL_INT(metric->samples)));
+	return NULL;
+}
+
+static struct perun_error *function_id(struct perun_store *store, const struct function *function,
+				       int64_t *ret)
+{
+	const struct parameter key[] = { SQL_INT(function_hash(function)), SQL_TEXT(function->name),
+					 SQL_TEXT(function->object), SQL_TEXT(function->file) };
+	*ret = 0;
+	TRY(query_finish(query_with(store,
+				    "SELECT id FROM function "
+				    "WHERE hash = ? AND name = ? AND object = ? AND file = ?",
+				    key),
+			 ret));
+	if (*ret)
+		return NULL;
+	TRY(query_finish(query_with(store, "INSERT INTO function VALUES (NULL, ?,?,?,?)", key),
+			 NULL));
+	*ret = sqlite3_last_insert_rowid(store->db);
+	return NULL;
+}
+
+static struct perun_error *write_functions(struct perun_store *store, int64_t run,
+					   const struct packed_run *packed)
+{
+	const struct perun_profile *profile = packed->profile;
+	AUTO_FREE int64_t *ids = NULL;
+	TRY(ALLOCATE(ids, profile->functions.count));
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		TRY(function_id(store, &profile->functions.at[i], &ids[i]));
+		TRY(sql_run(store, "INSERT INTO run_function VALUES (?,?,?)", SQL_INT(run),
+			    SQL_INT(i), SQL_INT(ids[i])));
+	}
+	vec_for_each(row, &packed->function_costs)
+		TRY(sql_run(store, "INSERT INTO function_cost VALUES (?,?,?,?,?,?)", SQL_INT(run),
+			    SQL_INT(row->metric), SQL_INT(ids[row->function]),
+			    SQL_INT(row->cost.self), SQL_INT(row->cost.total),
+			    SQL_INT(row->cost.samples)));
+	return NULL;
+}
+
+static struct perun_error *write_columns(struct perun_store *store, int64_t run,
+					 const struct packed_columns *columns)
+{
+	vec_for_each(stream, &columns->streams)
+		TRY(sql_run(store, "INSERT INTO stream VALUES (?,?,?)", SQL_INT(run),
+			    SQL_TEXT(stream->name), SQL_INT(stream->length)));
+	vec_for_each(chunk, &columns->chunks)
+		TRY(sql_run(store, "INSERT INTO chunk VALUES (?,?,?,?,?,?)", SQL_INT(run),
+			    SQL_TEXT(columns->streams.at[chunk->stream].name),
+			    SQL_TEXT(chunk->field), SQL_INT(chunk->part), SQL_INT(chunk->checksum),
+			    SQL_BLOB(columns->bytes.at + chunk->offset, chunk->size)));
+	return NULL;
+}
+
+static struct perun_error *write_runs(struct perun_store *store, struct addition *runs,
+				      size_t count)
+{
+	for (struct addition *run = runs; run < runs + count; run++) {
+		TRY(write_run(store, run));
+		TRY(write_threads_and_metrics(store, run->id, run->packed->profile));
+		TRY(write_functions(store, run->id, run->packed));
+		TRY(write_columns(store, run->id, &run->packed->columns));
+	}
+	return NULL;
+}
+
+struct perun_error *store_write(struct perun_store *store, struct addition *runs, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		TRY(store_check_name(runs[i].name));
+	TRY(store_begin_write(store));
+	return store_end(store, write_runs(store, runs, count));
+}
+
+struct perun_error *perun_store_add(struct perun_store *store, const char *name,
+				    const struct perun_profile *profile, int64_t *run_id)
+{
+	AUTO(packed_run) *packed = NULL;
+	TRY(packed_run_create(profile, &packed));
+	struct addition addition = { .name = name, .packed = packed };
+	TRY(store_write(store, &addition, 1));
+	if (run_id)
+		*run_id = addition.id;
+	return NULL;
+}
