@@ -1,0 +1,122 @@
+/* Tells the user which names are missing, why, and what to do. */
+#include "base/files.h"
+#include "base/sort.h"
+#include "collect/namer.h"
+
+static const struct {
+	const char *kind, *cause, *remedy;
+} explanations[SYMBOL_PROBLEMS] = {
+	[PROBLEM_NO_SYMBOL] = { "no_symbols", "no symbol covers them",
+				"install debug symbols, or do not strip the program" },
+	[PROBLEM_MISSING] = { "missing_binary", "the file is missing or unreadable",
+			      "give a directory of copies with --symfs" },
+	[PROBLEM_REBUILT] = { "rebuilt_binary", "it was rebuilt after it ran",
+			      "record again, or give a directory with the old build as --symfs" },
+	[PROBLEM_UNVERIFIED] = { "unverified_binary",
+				 "it ran on another machine and has no build id",
+				 "give a copy of that machine's files with --symfs" },
+	[PROBLEM_KERNEL_HIDDEN] = { "kernel_hidden", "kernel symbols are hidden",
+				    "run 'sudo sysctl kernel.kptr_restrict=0 "
+				    "kernel.perf_event_paranoid=1' and record again, or use sudo" },
+	[PROBLEM_KERNEL_OTHER] = { "other_kernel", "that kernel is not the running one",
+				   "give a copy of its /proc/kallsyms with --kallsyms, or --vmlinux" },
+	[PROBLEM_GENERATED] = { "generated_code", "the code was made at run time",
+				"the runtime did not name it" },
+};
+
+struct culprit {
+	uint64_t weight;
+	const char *name;
+};
+typedef VEC(struct culprit) ranking;
+
+static struct perun_error *rank(ranking *ranked, uint64_t weight, const char *name)
+{
+	return vec_push(ranked, (struct culprit){ weight, name });
+}
+
+static uint64_t heaviest_first(const void *culprit)
+{
+	return ~((const struct culprit *)culprit)->weight;
+}
+
+/* Join the heaviest names in @ranked into a string. */
+static struct perun_error *list_names(ranking *ranked, byte_vec *text)
+{
+	enum {
+		SHOWN = 4
+	};
+	TRY(vec_sort_by_key(ranked, heaviest_first));
+	for (size_t i = 0; i < MIN(ranked->count, SHOWN); i++) {
+		const char *name = ranked->at[i].name;
+		TRY(vec_append(text, ", ", i ? 2 : 0));
+		TRY(vec_append(text, name, strlen(name)));
+	}
+	const char *end = ranked->count > SHOWN ? " and others" : "";
+	return vec_append(text, end, strlen(end) + 1);
+}
+
+static struct perun_error *report_problem(struct namer *namer, enum symbol_problem problem)
+{
+	SCOPED_VEC ranking ranked = { 0 };
+	SCOPED_VEC byte_vec names = { 0 };
+	for (size_t i = 0; i < namer->uses.count; i++) {
+		const struct binary *binary = namer->binaries.binaries.at[i];
+		const struct binary_use *use = &namer->uses.at[i];
+		enum symbol_problem own = binary->problem;
+		if (binary->identity.kind == BINARY_GENERATED)
+			own = PROBLEM_GENERATED;
+		else if (!own && use->unnamed_leaves)
+			own = PROBLEM_NO_SYMBOL;
+		if (use->used && own == problem)
+			TRY(rank(&ranked, use->unnamed_leaves, binary->identity.path));
+	}
+	TRY(list_names(&ranked, &names));
+	return builder_loss(namer->builder, explanations[problem].kind, namer->affected[problem],
+			    "%" PRIu64 " of %" PRIu64
+			    " samples have unknown functions in %s: %s; %s",
+			    namer->affected[problem], namer->stacks, names.at,
+			    explanations[problem].cause, explanations[problem].remedy);
+}
+
+static struct perun_error *report_cut_stacks(struct namer *namer)
+{
+	/* Some always are: those in a prologue, or in a library that the user did not build. */
+	enum {
+		FEW = 8,
+		TOLERATED_ONE_IN = 5
+	};
+	if (namer->cut_stacks < FEW || namer->cut_stacks < namer->stacks / TOLERATED_ONE_IN)
+		return NULL;
+	SCOPED_VEC ranking ranked = { 0 };
+	SCOPED_VEC byte_vec names = { 0 };
+	vec_for_each(use, &namer->uses)
+		if (use->cut_stacks > namer->cut_stacks / 20)
+			TRY(rank(&ranked, use->cut_stacks,
+				 string_at(&namer->builder->profile->strings, use->object)));
+	TRY(list_names(&ranked, &names));
+	return builder_loss(namer->builder, "cut_stacks", namer->cut_stacks,
+			    "%" PRIu64 " of %" PRIu64 " stacks look cut short for lack of frame "
+			    "pointers in %s; self costs are right, but for callers build with "
+			    "-fno-omit-frame-pointer",
+			    namer->cut_stacks, namer->stacks,
+			    ranked.count ? names.at : "many binaries");
+}
+
+struct perun_error *namer_report(struct namer *namer)
+{
+	struct perun_builder *builder = namer->builder;
+	for (size_t i = 0; i < namer->uses.count; i++) {
+		const struct binary *binary = namer->binaries.binaries.at[i];
+		if (namer->uses.at[i].used && binary->identity.kind != BINARY_GENERATED)
+			TRY(run_add_object(builder_run(builder), &builder->profile->strings,
+					   binary->identity.path,
+					   build_id_format(&binary->id).hex));
+	}
+	for (int problem = NO_PROBLEM + 1; problem < SYMBOL_PROBLEMS; problem++)
+		TRY(report_problem(namer, (enum symbol_problem)problem));
+	TRY(builder_loss(builder, "unmapped", namer->unmapped_leaves,
+			 "%" PRIu64 " of %" PRIu64 " samples are at addresses of no known mapping",
+			 namer->unmapped_leaves, namer->stacks));
+	return report_cut_stacks(namer);
+}

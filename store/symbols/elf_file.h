@@ -1,0 +1,42 @@
+/* One ELF file, mapped into memory. Its content is untrusted. */
+#pragma once
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "symbols/build_id.h"
+#include "symbols/symbol_table.h"
+
+struct elf_file {
+	Elf *elf; /* NULL if it is not open */
+	GElf_Ehdr header;
+	struct build_id id;
+	struct stat status;
+	uint64_t inode_generation; /* 0 if the file system has none */
+	void *image;		   /* if it was opened from memory */
+};
+
+/** False, with errno set, if @path is not an ELF file. It may be compressed, as modules are. */
+bool elf_file_open(const char *path, struct elf_file *ret);
+
+/** Open a copy of this process's vdso. */
+bool elf_file_open_vdso(struct elf_file *ret);
+
+/** Open the symbols that some distributions keep compressed in .gnu_debugdata. */
+bool elf_file_open_mini_debug(const struct elf_file *file, struct elf_file *ret);
+
+void elf_file_release(struct elf_file *file);
+
+/** NULL if there is none of that name. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *ret);
+
+/** The address that the linker gave to the byte at @offset in the file. */
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ret);
+
+/** Add the functions in the tables of @type, SHT_SYMTAB or SHT_DYNSYM. @file must stay open. */
+struct perun_error *elf_read_symbols(const struct elf_file *file, uint32_t type,
+				     struct symbol_table *table) MUST_CHECK;
+
+/** Add NAME@plt for each stub that calls into another library. */
+struct perun_error *elf_read_plt(const struct elf_file *file,
+				 struct symbol_table *table) MUST_CHECK;

@@ -1,0 +1,34 @@
+/* Address ranges with names. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+struct symbol {
+	uint64_t start, end;
+	const char *name; /* as in the binary: see symbol_display_name() */
+	const char *file; /* of a static function, else NULL */
+	/** Of several at one address, the highest is kept; of equals, the one added first. */
+	uint32_t preference;
+	/** It has no size: it reaches to the next symbol, and at most to @end. */
+	bool open_ended;
+};
+
+struct symbol_table {
+	VEC(struct symbol) symbols;
+	struct arena names; /* for those that no mapped file holds */
+};
+
+void symbol_table_release(struct symbol_table *table);
+
+/** Sort the symbols and settle aliases. Call it after adding and before searching. */
+struct perun_error *symbol_table_finish(struct symbol_table *table) MUST_CHECK;
+
+/** NULL if no symbol covers @address. */
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+
+/**
+ * @name as people read it, which is also how perf shows it: C++ and Rust demangled, without
+ * parameters, hash or symbol version. The caller frees it.
+ */
+struct perun_error *symbol_display_name(const char *name, char **ret) MUST_CHECK;
