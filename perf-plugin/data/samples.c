@@ -1,0 +1,176 @@
+/* From sample records to samples of the profile. */
+#include "formats/perf_names.h"
+#include "perf-plugin/data/reader.h"
+
+/* Past this, the oldest is taken to have lost its user frames. */
+enum {
+	MAX_DEFERRED = 4096
+};
+
+struct perun_error *add_metrics(struct perf_reader *reader)
+{
+	vec_for_each(event, &reader->events.events) {
+		if (event->metric != NONE || event_is_dummy(event))
+			continue;
+		bool has_period = event->attr.sample_type & PERF_SAMPLE_PERIOD || !event->attr.freq;
+		TRY(event_ensure_name(&reader->events, event));
+		TRY(perf_event_metric(reader->builder, span_of(event->name), has_period,
+				      &event->metric));
+	}
+	return NULL;
+}
+
+static struct perun_error *add_value(struct perf_reader *reader, const struct perf_event *event,
+				     struct sample sample, uint64_t value)
+{
+	if (value > INT64_MAX)
+		return damaged("a sample claims a period of %" PRIu64, value);
+	sample.metric = (uint16_t)event->metric;
+	sample.value = (int64_t)value;
+	return builder_sample(reader->builder, &sample, event->attr.sample_type & PERF_SAMPLE_TIME);
+}
+
+/* With ":S" a sample carries running counts of its whole group, and stands for their growth. */
+static struct perun_error *add_counters(struct perf_reader *reader, const struct perf_event *leader,
+					const struct sample *sample, struct cursor counters)
+{
+	uint64_t format = leader->attr.read_format;
+	bool is_group = format & PERF_FORMAT_GROUP;
+	while (cursor_left(&counters)) {
+		uint64_t count = cursor_u64(&counters);
+		cursor_take(&counters, !is_group && format & PERF_FORMAT_TOTAL_TIME_ENABLED, 8);
+		cursor_take(&counters, !is_group && format & PERF_FORMAT_TOTAL_TIME_RUNNING, 8);
+		struct event_instance *instance =
+			event_list_find(&reader->events, cursor_u64(&counters));
+		cursor_take(&counters, !!(format & FORMAT_LOST), 8);
+		if (!instance)
+			continue;
+		const struct perf_event *event = &reader->events.events.at[instance->event];
+		uint64_t growth = count >= instance->count ? count - instance->count : count;
+		instance->count = count;
+		if (event->metric != NONE && (growth || event == leader))
+			TRY(add_value(reader, event, *sample, growth));
+	}
+	return NULL;
+}
+
+static struct perun_error *add_stack(struct perf_reader *reader, const struct perf_event *event,
+				     struct sample sample, struct cursor counters)
+{
+	TRY(namer_stack(&reader->namer, reader->frames.at, reader->frames.count, &sample));
+	if (cursor_left(&counters) && event->attr.read_format & PERF_FORMAT_ID)
+		return add_counters(reader, event, &sample, counters);
+	return add_value(reader, event, sample, (uint64_t)sample.value);
+}
+
+static void deferred_sample_release(struct deferred_sample *deferred)
+{
+	vec_release(&deferred->kernel_frames);
+	vec_release(&deferred->counters);
+}
+
+/* Add the waiting sample at @index with the user frames of @chain, and forget it. */
+static struct perun_error *complete(struct perf_reader *reader, size_t index,
+				    const struct address_space *space, struct cursor chain)
+{
+	struct deferred_sample *all = reader->deferred.at;
+	SCOPED(deferred_sample) waiting = all[index];
+	memmove(all + index, all + index + 1, (--reader->deferred.count - index) * sizeof(*all));
+
+	struct chain_summary summary;
+	reader->frames.count = 0;
+	TRY(vec_append(&reader->frames, waiting.kernel_frames.at, waiting.kernel_frames.count));
+	TRY(resolve_chain(reader, space, NULL, chain, &summary));
+	reader->losses.never_completed += !cursor_left(&chain);
+	struct cursor counters = { 0 };
+	if (waiting.counters.count)
+		counters = cursor_over(waiting.counters.at, waiting.counters.count);
+	return add_stack(reader, &reader->events.events.at[waiting.event], waiting.sample,
+			 counters);
+}
+
+static struct perun_error *defer(struct perf_reader *reader, struct deferred_sample waiting,
+				 struct cursor counters)
+{
+	TRY(vec_push(&reader->deferred, waiting));
+	struct deferred_sample *kept = vec_last(&reader->deferred);
+	TRY(vec_append(&kept->kernel_frames, reader->frames.at, reader->frames.count));
+	TRY(vec_append(&kept->counters, counters.at, cursor_left(&counters)));
+	return reader->deferred.count > MAX_DEFERRED
+		       ? complete(reader, 0, NULL, (struct cursor){ 0 })
+		       : NULL;
+}
+
+struct perun_error *read_deferred_chain(struct perf_reader *reader, struct task *task,
+					struct cursor *body)
+{
+	uint64_t cookie = cursor_u64(body), count = cursor_u64(body);
+	const uint8_t *addresses = cursor_take(body, count, 8);
+	for (size_t i = 0; addresses && i < reader->deferred.count;) {
+		const struct deferred_sample *waiting = &reader->deferred.at[i];
+		if (waiting->tid == task->tid && waiting->cookie == cookie)
+			TRY(complete(reader, i, task_leader(&reader->tasks, task)->space,
+				     cursor_over(addresses, count * 8)));
+		else
+			i++;
+	}
+	return NULL;
+}
+
+struct perun_error *read_sample(struct perf_reader *reader, struct perf_event *event,
+				const struct record *record)
+{
+	struct perf_sample parsed;
+	if (!sample_parse(event, record, &parsed))
+		return damaged("a sample is shorter than what it says it holds");
+	if (event_is_dummy(event) || (reader->awaiting_exec && parsed.pid == reader->awaiting_exec))
+		return NULL;
+	if (event->metric == NONE)
+		TRY(add_metrics(reader));
+	event->has_records = true;
+	reader->samples++;
+
+	struct task *task;
+	struct sample sample = { .time = (int64_t)parsed.time,
+				 .value = (int64_t)parsed.period,
+				 .cpu = (int16_t)parsed.cpu };
+	TRY(task_find(&reader->tasks, parsed.pid, parsed.tid, &task));
+	TRY(task_label(&reader->tasks, task, &sample.thread));
+
+	struct chain_summary chain;
+	reader->frames.count = 0;
+	TRY(resolve_chain(reader, task_leader(&reader->tasks, task)->space, &parsed, parsed.chain,
+			  &chain));
+	if (chain.deferred) {
+		uint32_t index = (uint32_t)(event - reader->events.events.at);
+		return defer(reader,
+			     (struct deferred_sample){ chain.cookie, parsed.tid, index,
+						       .sample = sample },
+			     parsed.counters);
+	}
+	if (cursor_left(&parsed.stack))
+		reader->losses.not_unwound++;
+	else if (cursor_left(&parsed.chain) && !event->attr.exclude_callchain_user)
+		namer_check_chain(&reader->namer, reader->frames.at + chain.user_start,
+				  reader->frames.count - chain.user_start);
+	return add_stack(reader, event, sample, parsed.counters);
+}
+
+struct perun_error *finish_samples(struct perf_reader *reader)
+{
+	while (reader->deferred.count)
+		TRY(complete(reader, 0, NULL, (struct cursor){ 0 }));
+	vec_for_each(event, &reader->events.events)
+		if (event->has_records)
+			TRY(builder_tally(reader->builder, event->metric));
+	return NULL;
+}
+
+void release_samples(struct perf_reader *reader)
+{
+	vec_for_each(waiting, &reader->deferred)
+		deferred_sample_release(waiting);
+	vec_release(&reader->deferred);
+	vec_release(&reader->frames);
+	free(reader->place_cache);
+}

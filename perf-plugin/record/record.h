@@ -1,0 +1,29 @@
+/* Runs "perf record" for the user. */
+#pragma once
+
+#include "base/vec.h"
+
+struct record_request {
+	const char *const *command; /* NULL-terminated, or NULL to attach */
+	const char *pids;	    /* "12,34", or NULL */
+	bool all_cpus;
+	int64_t duration; /* in nanoseconds; 0 for no limit */
+	const char *output;
+	VEC(const char *) perf_options;
+};
+
+struct record_result {
+	int32_t launched_pid; /* 0 without a command */
+	int exit_status; /* of the command, or NO_EXIT_STATUS if there is none or we ended it */
+	bool interrupted;
+};
+
+/**
+ * Write a recording to request->output. While this runs, SIGINT, SIGTERM and SIGHUP end the
+ * recording and not the caller.
+ */
+struct perun_error *perf_record(const struct record_request *request,
+				struct record_result *ret) MUST_CHECK;
+
+/** Say in one line why perf failed, given all that it printed. */
+struct perun_error *explain_perf_failure(const char *log, int status, bool all_cpus) ERROR_MAKER;

@@ -1,0 +1,138 @@
+#include "formats/formats.h"
+
+#include "base/decode.h"
+
+/* In the order of sniffing: nearly any line that ends in a number passes for folded. */
+static const struct format *const formats[] = {
+	&perf_data_format,
+	&perf_script_format,
+	&folded_format,
+};
+
+enum {
+	FIRST_SNIFF_BYTES = 64 << 10
+};
+
+const struct format *format_named(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		if (!strcmp(formats[i]->name, name))
+			return formats[i];
+	return NULL;
+}
+
+struct span sniff_line(struct span *head)
+{
+	while (head->length) {
+		struct span line = { head->at, 0 };
+		while (line.length < head->length && line.at[line.length] != '\n' &&
+		       line.at[line.length] != '\r')
+			line.length++;
+		*head = span_from(*head, MIN(line.length + 1, head->length));
+		struct span text = span_trim(line);
+		if (text.length && text.at[0] != '#')
+			return line;
+	}
+	return span_of("");
+}
+
+static const struct format *sniff(struct span head, bool text)
+{
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		if (formats[i]->is_text == text && formats[i]->sniff && formats[i]->sniff(head))
+			return formats[i];
+	return NULL;
+}
+
+/* Comments may fill the first block, and one stack may be longer than it. */
+static struct perun_error *buffer_first_line(struct input *input)
+{
+	for (size_t wanted = FIRST_SNIFF_BYTES; wanted <= MAX_LINE_BYTES; wanted *= 4) {
+		TRY(input_fill(input, wanted));
+		struct span rest = input_head(input);
+		sniff_line(&rest);
+		if (input->ended || rest.length >= FIRST_SNIFF_BYTES / 16)
+			break;
+	}
+	return NULL;
+}
+
+static struct perun_error *unrecognised(struct span head)
+{
+	struct span rest = head, line = sniff_line(&rest);
+	if (!line.length)
+		return fail("it is empty; check the command that wrote it");
+	if (span_starts(head, "SQLite format 3"))
+		return fail("this is a database, not a profile; give a store with --store");
+	if (span_starts(head, "\177ELF"))
+		return fail("this is a program, not a profile; record it with 'perun record'");
+	if (memchr(line.at, '\0', line.length))
+		return fail("offset 0: not a profile in a known format (" READABLE_FORMATS ")");
+	size_t number = 1;
+	for (const char *at = head.at; at < line.at; at++)
+		number += *at == '\n';
+	return fail("line %zu: '%.*s' starts no profile in a known format (" READABLE_FORMATS ")",
+		    number, SPAN_EXCERPT(line));
+}
+
+/* Also stacks the decoders that the format needs. */
+static struct perun_error *choose_format(struct input **input, const struct format **format)
+{
+	TRY(input_decompress(input));
+	if (!*format)
+		*format = sniff(input_head(*input), false);
+	if (*format && !(*format)->is_text)
+		return NULL;
+	TRY(input_decode_text(input));
+	if (*format)
+		return NULL;
+	TRY(buffer_first_line(*input));
+	*format = sniff(input_head(*input), true);
+	return *format ? NULL : unrecognised(input_head(*input));
+}
+
+static struct perun_error *read_as(const struct format *format, struct input **input,
+				   const struct read_options *options, struct perun_profile **ret)
+{
+	TRY(choose_format(input, &format));
+	AUTO(perun_builder) *builder = NULL;
+	TRY(perun_builder_create(format->source, &builder));
+	if (S_ISREG((*input)->file.st_mode))
+		builder_run(builder)->date = (*input)->file.st_mtime;
+	TRY(format->read(input, options, builder));
+	return perun_builder_finish(TAKE(builder), ret);
+}
+
+struct perun_error *read_profile_from(struct input **input, const struct read_options *options,
+				      struct perun_profile **ret)
+{
+	const struct format *format = options->format ? format_named(options->format) : NULL;
+	if (options->format && (!format || !format->read))
+		return fail("cannot read format '%s'; choose " READABLE_FORMATS, options->format);
+	const char *name = (*input)->name;
+	return error_wrap(read_as(format, input, options, ret), "%s", name);
+}
+
+struct perun_error *read_profile(const char *path, const struct read_options *options,
+				 struct perun_profile **ret)
+{
+	/* "perf record --threads" writes a directory, whose main file leads to the others. */
+	AUTO_FREE char *main_file = NULL;
+	struct stat status;
+	if (!stat(path, &status) && S_ISDIR(status.st_mode)) {
+		TRY(format_string(&main_file, "%s/data", path));
+		if (!access(path, X_OK) && access(main_file, F_OK))
+			return fail("%s: this directory holds no perf recording; name a file",
+				    path);
+	}
+	AUTO(input) *input = NULL;
+	TRY(error_wrap(input_open(main_file && !access(path, X_OK) ? main_file : path,
+				  options->progress, &input),
+		       "%s", path));
+	return read_profile_from(&input, options, ret);
+}
+
+struct perun_error *perun_profile_read(const char *path, struct perun_profile **ret)
+{
+	return read_profile(path, &(struct read_options){ 0 }, ret);
+}

@@ -1,0 +1,54 @@
+/* The foreign formats that Perun reads and writes. A new one is a file and a row in formats.c. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/input.h"
+#include "model/builder.h"
+#include "symbols/paths.h"
+
+struct read_options {
+	const char *format; /* NULL to tell by content */
+	struct symbol_paths symbols;
+	struct progress *progress;
+	/** Drop the samples that this process took before its first exec; 0 for none. */
+	int32_t launched_pid;
+	bool allow_empty; /* a recording without samples is no error */
+};
+
+struct write_options {
+	uint32_t metric;
+	bool to_terminal;
+};
+
+struct format {
+	const char *name;
+	const char *source; /* of its runs and metrics */
+	bool is_text;
+	/** Whether content that begins with @head is in this format. */
+	bool (*sniff)(struct span head);
+	/** May replace *@input. Errors name the place, and the caller adds the file. */
+	struct perun_error *(*read)(struct input **input, const struct read_options *options,
+				    struct perun_builder *builder);
+	/** May replace *@profile with one in the shape that the format needs. */
+	struct perun_error *(*write)(FILE *out, struct perun_profile **profile,
+				     const struct write_options *options);
+};
+
+extern const struct format perf_data_format, perf_script_format, folded_format;
+
+/* For messages. */
+#define READABLE_FORMATS "perf-data, perf-script or folded"
+#define WRITABLE_FORMATS "folded or svg"
+
+/** NULL if there is none of that name. */
+const struct format *format_named(const char *name);
+
+/** Read the file at @path, "-" for standard input, as a profile of one run. */
+struct perun_error *read_profile(const char *path, const struct read_options *options,
+				 struct perun_profile **ret) MUST_CHECK;
+struct perun_error *read_profile_from(struct input **input, const struct read_options *options,
+				      struct perun_profile **ret) MUST_CHECK;
+
+/** For sniffers: take the next line that is neither blank nor a comment off @head. */
+struct span sniff_line(struct span *head);
