@@ -1,0 +1,12 @@
+all: $(BUILD)/bin/perun
+
+$(BUILD)/bin/perun: $(call objects,$(wildcard cli/*.c)) $(BUILD)/objects/libperun.a
+	$(call say,LINK)
+	mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(PERUN_LIBS)
+
+.PHONY: install-cli
+install: install-cli
+install-cli: $(BUILD)/bin/perun
+	install -Dm755 $< "$(DESTDIR)$(PREFIX)/bin/perun"
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/perun" README.md docs/*.md

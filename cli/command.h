@@ -1,0 +1,82 @@
+/* Subcommands and their options. One table gives both the parser and --help. */
+#pragma once
+
+#include "engine/open.h"
+#include "views/views.h"
+
+enum exit_status {
+	EXIT_FINE = 0,
+	EXIT_ERROR = 2,
+};
+
+/** Everything that any command can be given. An option that was not given is zero. */
+struct arguments {
+	char **operands; /* NULL-terminated */
+	size_t operand_count;
+
+	const char *store, *name, *format, *metric, *output;
+	pattern_vec labels;
+	struct open_options open;
+	const char *time;
+
+	bool json, stacks, top_down, bottom_up, thread_frames, runs, all;
+	const char *sort, *limit, *min_percent, *colour;
+
+	const char *with, *pids, *duration, *frequency, *call_graph;
+	pattern_vec events, perf_options;
+};
+
+enum option_type {
+	OPTION_FLAG, /* a bool */
+	OPTION_TEXT, /* a string */
+	OPTION_LIST, /* a pattern_vec; it may be given again */
+};
+
+struct option_spec {
+	const char *name; /* NULL ends a table */
+	char letter;
+	const char *value; /* its name in the help */
+	const char *help;
+	enum option_type type;
+	size_t offset;
+};
+
+#define OPTION(name, letter, value, field, help)                                                 \
+	{                                                                                        \
+		name, letter, value, help,                                                     \
+			_Generic(((struct arguments *)0)->field, bool                          \
+				 : OPTION_FLAG, const char *                                   \
+				 : OPTION_TEXT, pattern_vec                                    \
+				 : OPTION_LIST),                                               \
+			offsetof(struct arguments, field) \
+	}
+
+struct option_group {
+	const char *title;
+	const struct option_spec *options;
+};
+
+struct command {
+	const char *name, *operands, *summary;
+	const char *description;
+	size_t min_operands, max_operands;
+	/** Its operands are a command line, so options end at the first. */
+	bool runs_program;
+	const struct option_group *groups[6];
+	/** *@status starts as EXIT_FINE. An error gives EXIT_ERROR. */
+	struct perun_error *(*run)(struct arguments *arguments, struct perun_store *store,
+				   int *status);
+};
+
+extern const struct command record_command, import_command, list_command, rm_command,
+	report_command, diff_command, export_command;
+
+/* options.c */
+
+extern const struct option_group common_options, filter_options, symbol_options;
+
+/** Parse @argv, which starts with the command's name. Sets *@wants_help in place of failing. */
+struct perun_error *parse_arguments(const struct command *command, int argc, char **argv,
+				    struct arguments *arguments, bool *wants_help) MUST_CHECK;
+void arguments_release(struct arguments *arguments);
+void print_command_help(const struct command *command);

@@ -1,0 +1,13 @@
+#include "cli/viewing.h"
+
+const struct command diff_command = {
+	.name = "diff",
+	.operands = "BASE TARGET",
+	.summary = "show what changed between two profiles",
+	.description =
+		"Show what costs more or less in TARGET than in BASE, clear changes first.\n" PROFILE_HELP,
+	.min_operands = 2,
+	.max_operands = 2,
+	.groups = { &view_options, &filter_options, &symbol_options, &common_options },
+	.run = run_view,
+};

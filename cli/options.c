@@ -1,0 +1,169 @@
+#include <getopt.h>
+
+#include "cli/command.h"
+
+const struct option_group common_options = {
+	"Common",
+	(const struct option_spec[]){
+		OPTION("store", 0, "FILE", store,
+		       "the store; else $PERUN_STORE, else the repository's"),
+		OPTION("color", 0, "WHEN", colour, "auto, always or never"),
+		{ 0 },
+	},
+};
+
+const struct option_group filter_options = {
+	"Filters (a GLOB matches a whole name; each but --time may be repeated)",
+	(const struct option_spec[]){
+		OPTION("thread", 0, "ID|GLOB", open.filter.threads, "only these threads"),
+		OPTION("process", 0, "ID|GLOB", open.filter.processes, "only these processes"),
+		OPTION("time", 0, "FROM..TO", time, "only this part of each run, such as 1s..2.5s"),
+		OPTION("focus", 0, "GLOB", open.filter.focus, "only stacks with such a function"),
+		OPTION("exclude", 0, "GLOB", open.filter.exclude, "no stacks with such a function"),
+		OPTION("hide", 0, "GLOB", open.filter.hide,
+		       "give such a function's cost to its caller"),
+		{ 0 },
+	},
+};
+
+const struct option_group symbol_options = {
+	"Symbols, when reading perf.data",
+	(const struct option_spec[]){
+		OPTION("symfs", 0, "DIR", open.read.symbols.symfs, "look for binaries here first"),
+		OPTION("kallsyms", 0, "FILE", open.read.symbols.kallsyms,
+		       "a copy of the recording machine's /proc/kallsyms"),
+		OPTION("vmlinux", 0, "FILE", open.read.symbols.vmlinux, "the kernel's ELF file"),
+		{ 0 },
+	},
+};
+
+enum {
+	MAX_OPTIONS = 64,
+	FIRST_LONG_CODE = 256
+};
+
+struct parser {
+	const struct option_spec *specs[MAX_OPTIONS];
+	struct option longs[MAX_OPTIONS + 2];
+	char letters[2 * MAX_OPTIONS + 4];
+	size_t count;
+};
+
+static void prepare(struct parser *parser, const struct command *command)
+{
+	char *letter = stpcpy(parser->letters, command->runs_program ? "+:h" : ":h");
+	for (size_t group = 0; group < COUNT_OF(command->groups) && command->groups[group];
+	     group++) {
+		for (const struct option_spec *spec = command->groups[group]->options; spec->name;
+		     spec++) {
+			int code =
+				spec->letter ? spec->letter : FIRST_LONG_CODE + (int)parser->count;
+			parser->specs[parser->count] = spec;
+			parser->longs[parser->count++] =
+				(struct option){ spec->name, spec->type != OPTION_FLAG, NULL,
+						 code };
+			if (spec->letter)
+				*letter++ = spec->letter;
+			if (spec->letter && spec->type != OPTION_FLAG)
+				*letter++ = ':';
+		}
+	}
+	parser->longs[parser->count] = (struct option){ "help", no_argument, NULL, 'h' };
+}
+
+static struct perun_error *set(struct arguments *arguments, const struct option_spec *spec)
+{
+	void *field = (char *)arguments + spec->offset;
+	if (spec->type == OPTION_LIST)
+		return vec_push((pattern_vec *)field, optarg);
+	if (spec->type == OPTION_TEXT)
+		*(const char **)field = optarg;
+	else
+		*(bool *)field = true;
+	return NULL;
+}
+
+/* getopt takes any unique prefix of a name, which a later option would take from a script. */
+static bool is_abbreviated(const struct option_spec *spec, char **argv)
+{
+	const char *word = argv[optind - (optarg && optarg == argv[optind - 1] ? 2 : 1)];
+	return strcspn(word + 2, "=") != strlen(spec->name);
+}
+
+static struct perun_error *check_values(struct arguments *arguments)
+{
+	const char *symfs = arguments->open.read.symbols.symfs, *colour = arguments->colour;
+	if (symfs && access(symfs, X_OK))
+		return fail("cannot use --symfs '%s': %m", symfs);
+	const char *kallsyms = arguments->open.read.symbols.kallsyms;
+	if (kallsyms && access(kallsyms, R_OK))
+		return fail("cannot use --kallsyms '%s': %m", kallsyms);
+	if (colour && strcmp(colour, "auto") != 0 && strcmp(colour, "always") != 0 &&
+	    strcmp(colour, "never") != 0)
+		return fail("--color is auto, always or never, not '%s'", colour);
+	return arguments->time ? filter_set_time(&arguments->open.filter, arguments->time) : NULL;
+}
+
+struct perun_error *parse_arguments(const struct command *command, int argc, char **argv,
+				    struct arguments *arguments, bool *wants_help)
+{
+	struct parser parser = { 0 };
+	prepare(&parser, command);
+	opterr = 0;
+	for (int code, by_name = -1;
+	     (code = getopt_long(argc, argv, parser.letters, parser.longs, &by_name)) != -1;
+	     by_name = -1) {
+		size_t index = 0;
+		while (index < parser.count && parser.longs[index].val != code)
+			index++;
+		if ((*wants_help = code == 'h'))
+			return NULL;
+		if (code == ':')
+			return fail("'%s' needs a value; see 'perun %s --help'", argv[optind - 1],
+				    command->name);
+		char letter[] = { '-', (char)optopt, 0 };
+		if (index == parser.count)
+			return fail("unknown option '%s'; see 'perun %s --help'",
+				    optopt > ' ' && optopt < 127 ? letter : argv[optind - 1],
+				    command->name);
+		if (by_name >= 0 && is_abbreviated(parser.specs[index], argv))
+			return fail("write option '--%s' in full", parser.specs[index]->name);
+		TRY(set(arguments, parser.specs[index]));
+	}
+	arguments->operands = argv + optind;
+	arguments->operand_count = (size_t)(argc - optind);
+	if (arguments->operand_count < command->min_operands ||
+	    arguments->operand_count > command->max_operands)
+		return fail("too %s arguments; use 'perun %s [OPTION...]%s%s'",
+			    arguments->operand_count < command->min_operands ? "few" : "many",
+			    command->name, *command->operands ? " " : "", command->operands);
+	return check_values(arguments);
+}
+
+void arguments_release(struct arguments *arguments)
+{
+	filter_release(&arguments->open.filter);
+	vec_release(&arguments->labels);
+	vec_release(&arguments->events);
+	vec_release(&arguments->perf_options);
+}
+
+void print_command_help(const struct command *command)
+{
+	enum {
+		HELP_COLUMN = 26
+	};
+	printf("usage: perun %s [OPTION...] %s\n\n%s\n", command->name, command->operands,
+	       command->description);
+	for (size_t group = 0; group < COUNT_OF(command->groups) && command->groups[group];
+	     group++) {
+		printf("\n%s:\n", command->groups[group]->title);
+		for (const struct option_spec *spec = command->groups[group]->options; spec->name;
+		     spec++) {
+			int width =
+				spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
+			width += printf("--%s %s", spec->name, spec->value ? spec->value : "");
+			printf("%*s%s\n", MAX(HELP_COLUMN - width, 1), "", spec->help);
+		}
+	}
+}

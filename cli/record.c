@@ -1,0 +1,189 @@
+#include "perf-plugin/record/record.h"
+
+#include <ftw.h>
+#include <signal.h>
+
+#include "base/files.h"
+#include "cli/console.h"
+#include "cli/saving.h"
+
+static void record_request_release(struct record_request *request)
+{
+	vec_release(&request->perf_options);
+}
+
+static struct perun_error *pass(struct record_request *request, const char *option,
+				const char *value)
+{
+	return value ? vec_append(&request->perf_options, ((const char *[]){ option, value }), 2)
+		     : NULL;
+}
+
+static struct perun_error *check_pids(const char *list)
+{
+	for (const char *at = list;; at++) {
+		const char *end = strchrnul(at, ',');
+		uint64_t pid;
+		if (!span_to_decimal(span_between(at, end), &pid) || !pid || pid > INT32_MAX)
+			return fail("--pid takes process ids joined by commas, not '%s'", list);
+		if (kill((pid_t)pid, 0))
+			return fail("cannot record process %" PRIu64 ": %m", pid);
+		if (!*(at = end))
+			return NULL;
+	}
+}
+
+static struct perun_error *make_request(const struct arguments *arguments,
+					struct record_request *request)
+{
+	if (arguments->with && strcmp(arguments->with, "perf") != 0)
+		return fail("there is no collector '%s'; choose perf", arguments->with);
+	if (arguments->pids && (arguments->all || arguments->operand_count))
+		return fail(
+			"--pid goes with neither a command nor --all-cpus; use --duration to end it");
+	if (!arguments->pids && !arguments->all && !arguments->operand_count)
+		return fail("nothing to record; give '-- COMMAND', --pid or --all-cpus");
+	if (arguments->pids)
+		TRY(check_pids(arguments->pids));
+	if (arguments->duration &&
+	    (!duration_parse(span_of(arguments->duration), &request->duration) ||
+	     !request->duration))
+		return fail("'%s' is not a duration; write it like 10s or 500ms",
+			    arguments->duration);
+
+	request->command =
+		arguments->operand_count ? (const char *const *)arguments->operands : NULL;
+	request->pids = arguments->pids;
+	request->all_cpus = arguments->all;
+	const char *call_graph = arguments->call_graph ? arguments->call_graph : "fp";
+	TRY(pass(request, "--call-graph", strcmp(call_graph, "none") ? call_graph : NULL));
+	TRY(pass(request, "-F", arguments->frequency));
+	vec_for_each(event, &arguments->events)
+		TRY(pass(request, "-e", *event));
+	return vec_append(&request->perf_options, arguments->perf_options.at,
+			  arguments->perf_options.count);
+}
+
+/** perf's output, in a directory of our own unless the user wants the file. */
+struct scratch {
+	char *directory, *file;
+	bool keep;
+};
+
+static struct perun_error *scratch_create(struct scratch *scratch)
+{
+	TRY(format_string(&scratch->directory, "%s/perun-XXXXXX", temporary_directory()));
+	if (!mkdtemp(scratch->directory))
+		return fail("cannot make a directory in '%s': %m; set TMPDIR",
+			    temporary_directory());
+	return format_string(&scratch->file, "%s/perf.data", scratch->directory);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
+{
+	(void)status, (void)type, (void)position;
+	return remove(path);
+}
+
+static void scratch_release(struct scratch *scratch)
+{
+	if (scratch->file && !scratch->keep)
+		nftw(scratch->directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	free(scratch->directory);
+	free(scratch->file);
+}
+
+static struct perun_error *describe_run(struct perun_profile *profile,
+					const struct arguments *arguments,
+					const struct record_result *result)
+{
+	struct run *run = profile->runs.at;
+	run->exit_status = result->exit_status;
+	run->failed = result->exit_status > 0;
+	if (!arguments->operand_count)
+		return string_format(&profile->strings, &run->facts[RUN_COMMAND], "[%s%s]",
+				     arguments->pids ? "pid " : "all CPUs",
+				     arguments->pids ? arguments->pids : "");
+	if (result->interrupted)
+		TRY(run_add_loss(run, &profile->strings, "interrupted", 1,
+				 "the recording was interrupted before the program had ended"));
+	return run_set_command(run, &profile->strings, (const char *const *)arguments->operands,
+			       arguments->operand_count);
+}
+
+static const char *default_name(const struct arguments *arguments,
+				const struct perun_profile *profile)
+{
+	if (arguments->operand_count)
+		return span_basename(span_of(arguments->operands[0])).at;
+	const char *process = vec_last(&profile->threads)->process;
+	return arguments->pids && *process ? process : "system";
+}
+
+static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
+{
+	SCOPED(record_request) request = { 0 };
+	SCOPED(batch) batch = { 0 };
+	SCOPED(scratch) scratch = { 0 };
+	TRY(make_request(arguments, &request));
+	TRY(batch_start(&batch, arguments, store));
+	if (!arguments->output)
+		TRY(scratch_create(&scratch));
+	else if (!strcmp(arguments->output, "-"))
+		return fail("--output needs a file, as standard output is the program's");
+	request.output = arguments->output ? arguments->output : scratch.file;
+	if (!request.command && !request.duration)
+		say("recording until Ctrl-C");
+
+	struct record_result result;
+	TRY(perf_record(&request, &result));
+	struct read_options reading = arguments->open.read;
+	reading.launched_pid = result.launched_pid;
+	reading.allow_empty = true;
+	AUTO(perun_profile) *profile = NULL;
+	TRY(read_profile(request.output, &reading, &profile));
+	TRY(describe_run(profile, arguments, &result));
+	if (profile->nodes.count == 1 && !profile->runs.at->failed)
+		return fail("no samples were taken, so nothing was stored; "
+			    "give the program more work, or raise --frequency");
+
+	struct span name = span_of(default_name(arguments, profile));
+	AUTO(perun_error) *error = batch_add(&batch, TAKE(profile), name);
+	if (error || (error = batch_commit(&batch))) {
+		scratch.keep = true;
+		return fail("%s; the recording is kept for 'perun import %s'", error->message,
+			    request.output);
+	}
+	*status = MAX(result.exit_status, EXIT_FINE);
+	return NULL;
+}
+
+static const struct option_group options = {
+	"Options",
+	(const struct option_spec[]){
+		OPTION("pid", 'p', "PID,...", pids, "record these running processes"),
+		OPTION("all-cpus", 'a', NULL, all, "record the whole system"),
+		OPTION("duration", 'd', "TIME", duration, "stop after this long, such as 10s"),
+		OPTION("event", 'e', "EVENT", events, "an event from 'perf list'; may be repeated"),
+		OPTION("frequency", 'F', "HZ", frequency, "samples per second"),
+		OPTION("call-graph", 0, "MODE", call_graph, "fp (the default), dwarf, lbr or none"),
+		OPTION("perf-arg", 0, "WORD", perf_options,
+		       "one more word for perf; may be repeated"),
+		OPTION("output", 'o', "FILE", output, "also keep the recording, as FILE"),
+		OPTION("with", 0, "COLLECTOR", with, "perf"),
+		{ 0 },
+	},
+};
+
+const struct command record_command = {
+	.name = "record",
+	.operands = "[-- COMMAND [ARGUMENT...]]",
+	.summary = "run a program under perf, and store the run",
+	.description =
+		"Record COMMAND, running processes or the whole system with perf, and store the\n"
+		"run. If COMMAND fails, the run is marked failed and its exit status is passed on.",
+	.max_operands = SIZE_MAX,
+	.runs_program = true,
+	.groups = { &options, &saving_options, &symbol_options, &common_options },
+	.run = run,
+};

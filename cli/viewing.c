@@ -1,0 +1,105 @@
+#include "cli/viewing.h"
+
+#include "cli/console.h"
+
+const struct option_group view_options = {
+	"Options",
+	(const struct option_spec[]){
+		OPTION("json", 0, NULL, json, "write JSON"),
+		OPTION("metric", 'm', "METRIC", metric, "the metric to show; else the first"),
+		OPTION("sort", 0, "self|total", sort,
+		       "order functions by their own or inclusive cost"),
+		OPTION("stacks", 0, NULL, stacks, "list whole stacks"),
+		OPTION("top-down", 0, NULL, top_down, "show the call tree from its roots"),
+		OPTION("bottom-up", 0, NULL, bottom_up, "show self costs, split by their callers"),
+		OPTION("limit", 0, "N", limit, "at most N rows, 0 for all; on a terminal 25"),
+		OPTION("min-percent", 0, "P", min_percent, "leave smaller branches out of a tree"),
+		{ 0 },
+	},
+};
+
+void subject_release(struct subject *subject)
+{
+	overlay_release(&subject->overlay);
+	perun_profile_free(subject->profiles[BASE]);
+	perun_profile_free(subject->profiles[TARGET]);
+}
+
+static struct perun_error *parse_view(const struct arguments *arguments, struct view *view)
+{
+	if (arguments->stacks + arguments->top_down + arguments->bottom_up > 1)
+		return fail("choose one of --stacks, --top-down and --bottom-up");
+	view->kind = arguments->stacks	    ? VIEW_STACKS
+		     : arguments->top_down  ? VIEW_TOP_DOWN
+		     : arguments->bottom_up ? VIEW_BOTTOM_UP
+					    : VIEW_FUNCTIONS;
+	if (arguments->sort && !strcmp(arguments->sort, "total"))
+		view->sort = TOTAL_COST;
+	else if (arguments->sort && strcmp(arguments->sort, "self") != 0)
+		return fail("--sort is self or total, not '%s'", arguments->sort);
+
+	uint64_t limit = view->limit;
+	if (arguments->limit && !span_to_decimal(span_of(arguments->limit), &limit))
+		return fail("--limit takes a number of rows, not '%s'", arguments->limit);
+	view->limit = limit ? limit : SIZE_MAX;
+
+	struct decimal percent;
+	if (!arguments->min_percent)
+		return NULL;
+	if (!decimal_parse(span_of(arguments->min_percent), &percent) ||
+	    percent.digits > 100 * power_of_ten(percent.scale))
+		return fail("--min-percent takes a number from 0 to 100, not '%s'",
+			    arguments->min_percent);
+	view->min_share = (double)percent.digits / (double)power_of_ten(percent.scale + 2);
+	return NULL;
+}
+
+struct perun_error *subject_open(struct subject *subject, const struct arguments *arguments,
+				 struct perun_store *store)
+{
+	char **names = arguments->operands;
+	TRY(parse_view(arguments, &subject->view));
+	if (arguments->operand_count == SIDES && !strcmp(names[BASE], "-") &&
+	    !strcmp(names[TARGET], "-"))
+		return fail("standard input can be read only once; give one side as a file");
+	for (size_t side = BASE; side < arguments->operand_count; side++) {
+		subject->view.names[side] = names[side];
+		TRY(profile_open(store, names[side], &arguments->open, &subject->profiles[side]));
+	}
+	for (size_t side = BASE; side < arguments->operand_count; side++)
+		say_warnings(names[side], subject->profiles[side]);
+	return NULL;
+}
+
+struct perun_error *subject_overlay(struct subject *subject, const struct arguments *arguments)
+{
+	const struct perun_profile *base = subject->profiles[BASE],
+				   *target = subject->profiles[TARGET];
+	TRY(overlay_init(&subject->overlay, base, target, arguments->metric));
+	subject->view.overlay = &subject->overlay;
+	const struct metric *shown = subject->overlay.metrics.at->of[BASE];
+	if (target && !arguments->metric && shown != base->metrics.at)
+		say("warning: the two measure %s and %s, so they are compared by %s, which means little "
+		    "unless both sampled alike",
+		    base->metrics.at->label, target->metrics.at->label, shown->label);
+	return NULL;
+}
+
+struct perun_error *run_view(struct arguments *arguments, struct perun_store *store, int *status)
+{
+	enum {
+		ROWS_ON_A_TERMINAL = 25
+	};
+	(void)status;
+	struct terminal terminal = console_terminal(arguments->colour);
+	bool is_tree = arguments->top_down || arguments->bottom_up;
+	SCOPED(subject) subject = { 0 };
+	if (!arguments->json) {
+		subject.view.limit = terminal.width && !is_tree ? ROWS_ON_A_TERMINAL : 0;
+		subject.view.min_share = 0.01;
+	}
+	TRY(subject_open(&subject, arguments, store));
+	TRY(subject_overlay(&subject, arguments));
+	return arguments->json ? view_json(&subject.view, stdout)
+			       : view_print(&subject.view, &terminal);
+}

@@ -1,0 +1,26 @@
+/* What "report", "diff" and "export" share: opening one or two profiles, and showing them. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct option_group view_options;
+
+#define PROFILE_HELP "A profile is a stored name, a file, or run:ID; '-' is standard input."
+
+struct subject {
+	struct perun_profile *profiles[SIDES];
+	struct overlay overlay;
+	struct view view;
+};
+
+/** Open the operands, and say their warnings. */
+struct perun_error *subject_open(struct subject *subject, const struct arguments *arguments,
+				 struct perun_store *store) MUST_CHECK;
+
+/** Make the view, once the profiles have their final shape. */
+struct perun_error *subject_overlay(struct subject *subject,
+				    const struct arguments *arguments) MUST_CHECK;
+void subject_release(struct subject *subject);
+
+/** All of "report" and "diff". */
+struct perun_error *run_view(struct arguments *arguments, struct perun_store *store, int *status);

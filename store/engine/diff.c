@@ -1,0 +1,148 @@
+#include "engine/diff.h"
+
+#include <math.h>
+
+static double size_of_change(const struct metric_pair *metric, const int64_t values[SIDES])
+{
+	return fabs(metric_change(metric, values[BASE], values[TARGET]));
+}
+
+struct ranking {
+	const struct metric_pair *metric;
+	enum cost_kind kind;
+};
+
+/* With one profile the target is 0 throughout, so the change is as large as the cost. */
+static int compare_rows(const void *first, const void *second, void *context)
+{
+	const struct function_row *a = first, *b = second;
+	const struct ranking *by = context;
+	int order = by->kind == SELF_COST
+			    ? COMPARE(b->verdict > VERDICT_UNCLEAR, a->verdict > VERDICT_UNCLEAR)
+			    : 0;
+	for (unsigned i = 0; i < 2 && !order; i++) {
+		double of_a = size_of_change(by->metric, a->cost[by->kind ^ i]);
+		double of_b = size_of_change(by->metric, b->cost[by->kind ^ i]);
+		order = COMPARE(of_b, of_a);
+	}
+	if (!order)
+		order = COMPARE(b->cost[by->kind][BASE], a->cost[by->kind][BASE]);
+	return order ? order : COMPARE(a->function, b->function);
+}
+
+static struct perun_error *judge_rows(const struct metric_pair *metric, function_row_vec *rows)
+{
+	AUTO_FREE struct measurement *seen = NULL;
+	TRY(ALLOCATE(seen, rows->count));
+	for (size_t i = 0; i < rows->count; i++) {
+		memcpy(seen[i].value, rows->at[i].cost[SELF_COST], sizeof(seen[i].value));
+		memcpy(seen[i].samples, rows->at[i].samples, sizeof(seen[i].samples));
+	}
+	TRY(judge(metric, seen, rows->count));
+	for (size_t i = 0; i < rows->count; i++)
+		rows->at[i].verdict = seen[i].verdict;
+	return NULL;
+}
+
+struct perun_error *rank_functions(const struct overlay *overlay, const struct metric_pair *metric,
+				   enum cost_kind kind, function_row_vec *ret)
+{
+	ret->count = 0;
+	TRY(vec_resize(ret, overlay->functions.count));
+	for (int side = BASE; side < SIDES && overlay->profiles[side]; side++) {
+		AUTO_FREE struct function_cost *costs = NULL;
+		TRY(function_costs(overlay->profiles[side], metric->of[side], &costs));
+		for (size_t i = 0; i < overlay->profiles[side]->functions.count; i++) {
+			struct function_row *row = &ret->at[overlay->pair_of[side][i]];
+			row->function = overlay->pair_of[side][i];
+			row->cost[SELF_COST][side] = costs[i].self;
+			row->cost[TOTAL_COST][side] = costs[i].total;
+			row->samples[side] = costs[i].samples;
+		}
+	}
+	if (overlay->profiles[TARGET])
+		TRY(judge_rows(metric, ret));
+	if (ret->count)
+		qsort_r(ret->at, ret->count, sizeof(*ret->at), compare_rows,
+			&(struct ranking){ metric, kind });
+	return NULL;
+}
+
+struct perun_error *judge_total(const struct metric_pair *metric, enum verdict *ret)
+{
+	const struct metric *base = metric->of[BASE], *target = metric->of[TARGET];
+	struct measurement whole = { .value = { base->total, target->total },
+				     .samples = { base->samples, target->samples } };
+	TRY(judge(metric, &whole, 1));
+	*ret = whole.verdict;
+	return NULL;
+}
+
+const char *trace_kind_name(enum trace_kind kind)
+{
+	static const char *const names[] = { "new", "missing", "changed", "same" };
+	return names[kind];
+}
+
+static int compare_traces(const void *first, const void *second, void *metric)
+{
+	const struct trace *a = first, *b = second;
+	double of_a = size_of_change(metric, a->self), of_b = size_of_change(metric, b->self);
+	int order = COMPARE(of_b, of_a);
+	for (int side = BASE; side < SIDES && !order; side++)
+		order = COMPARE(a->context.node[side], b->context.node[side]);
+	return order;
+}
+
+static enum trace_kind kind_of(const struct metric_pair *metric, const int64_t self[SIDES])
+{
+	if (!self[BASE] || !self[TARGET])
+		return self[BASE] ? TRACE_MISSING : TRACE_NEW;
+	bool same = metric->divisor[BASE] == metric->divisor[TARGET]
+			    ? self[BASE] == self[TARGET]
+			    : size_of_change(metric, self) == 0;
+	return same ? TRACE_SAME : TRACE_CHANGED;
+}
+
+struct perun_error *diff_stacks(const struct overlay *overlay, const struct metric_pair *metric,
+				bool list, struct stack_diff *ret)
+{
+	SCOPED(tree_walk) walk = { 0 };
+	TRY(tree_walk_start(&walk, overlay, metric));
+	do {
+		if (!walk.self[BASE] && !walk.self[TARGET])
+			continue;
+		enum trace_kind kind = kind_of(metric, walk.self);
+		ret->counts[kind]++;
+		if (list && kind != TRACE_SAME)
+			TRY(vec_push(&ret->traces,
+				     (struct trace){ walk.at,
+						     { walk.self[BASE], walk.self[TARGET] },
+						     kind }));
+	} while (tree_walk_next(&walk));
+	if (ret->traces.count)
+		qsort_r(ret->traces.at, ret->traces.count, sizeof(struct trace), compare_traces,
+			(void *)metric);
+	return NULL;
+}
+
+void stack_diff_release(struct stack_diff *diff)
+{
+	vec_release(&diff->traces);
+}
+
+struct perun_error *trace_names(const struct overlay *overlay, const struct trace *trace,
+				name_vec *names)
+{
+	enum side side = trace->self[TARGET] ? TARGET : BASE;
+	const struct perun_profile *profile = overlay->profiles[side];
+	const struct node *nodes = profile->nodes.at;
+	size_t depth = 0;
+	for (uint32_t node = trace->context.node[side]; node != PERUN_ROOT;
+	     node = nodes[node].parent)
+		depth++;
+	TRY(vec_resize(names, depth));
+	for (uint32_t node = trace->context.node[side]; depth--; node = nodes[node].parent)
+		names->at[depth] = profile->functions.at[nodes[node].function].name;
+	return NULL;
+}

@@ -1,0 +1,56 @@
+/* Costs by function and by stack, for one metric of an overlay, most important first. */
+#pragma once
+
+#include "engine/verdict.h"
+
+enum cost_kind {
+	SELF_COST,
+	TOTAL_COST,
+};
+
+struct function_row {
+	uint32_t function;	/* a pair */
+	enum verdict verdict;	/* of the self cost */
+	int64_t cost[2][SIDES]; /* by kind */
+	int64_t samples[SIDES];
+};
+typedef VEC(struct function_row) function_row_vec;
+
+/** A row per function. One profile is ordered by the cost of @kind, and two by its change. */
+struct perun_error *rank_functions(const struct overlay *overlay, const struct metric_pair *metric,
+				   enum cost_kind kind, function_row_vec *ret) MUST_CHECK;
+
+struct perun_error *judge_total(const struct metric_pair *metric, enum verdict *ret) MUST_CHECK;
+
+enum trace_kind {
+	TRACE_NEW,
+	TRACE_MISSING,
+	TRACE_CHANGED,
+	TRACE_SAME,
+	TRACE_KINDS,
+};
+
+const char *trace_kind_name(enum trace_kind kind);
+
+/** A stack that has self cost on either side. */
+struct trace {
+	struct context_pair context;
+	int64_t self[SIDES];
+	enum trace_kind kind;
+};
+
+struct stack_diff {
+	size_t counts[TRACE_KINDS];
+	VEC(struct trace) traces; /* those that differ, if they were asked for */
+};
+
+/** With one profile, every stack is listed, and counts as missing. */
+struct perun_error *diff_stacks(const struct overlay *overlay, const struct metric_pair *metric,
+				bool list, struct stack_diff *ret) MUST_CHECK;
+void stack_diff_release(struct stack_diff *diff);
+
+typedef VEC(const char *) name_vec;
+
+/** Replace @names with those of the frames of @trace, root first. */
+struct perun_error *trace_names(const struct overlay *overlay, const struct trace *trace,
+				name_vec *names) MUST_CHECK;

@@ -1,0 +1,156 @@
+#include "engine/filter.h"
+
+#include <fnmatch.h>
+
+void filter_release(struct filter *filter)
+{
+	vec_release(&filter->threads);
+	vec_release(&filter->processes);
+	vec_release(&filter->focus);
+	vec_release(&filter->exclude);
+	vec_release(&filter->hide);
+}
+
+static bool by_thread(const struct filter *filter)
+{
+	return filter->threads.count || filter->processes.count;
+}
+
+static bool by_stack(const struct filter *filter)
+{
+	return filter->focus.count || filter->exclude.count;
+}
+
+bool filter_is_empty(const struct filter *filter)
+{
+	return !by_thread(filter) && !by_stack(filter) && !filter->hide.count && !filter->by_time;
+}
+
+struct perun_error *filter_set_time(struct filter *filter, const char *range)
+{
+	const char *dots = strstr(range, "..");
+	int64_t from = 0, until = INT64_MAX;
+	if (!dots || (dots > range && !duration_parse(span_between(range, dots), &from)) ||
+	    (dots[2] && !duration_parse(span_of(dots + 2), &until)))
+		return fail("'%s' is not a time range; write it like 1s..2.5s, 500ms.. or ..2s",
+			    range);
+	if (from >= until)
+		return fail("the time range '%s' is empty; its end must come after its start",
+			    range);
+	filter->by_time = true;
+	filter->from = from;
+	filter->until = until;
+	return NULL;
+}
+
+bool pattern_matches(const char *pattern, const char *name)
+{
+	return !strcmp(pattern, name) || (strpbrk(pattern, "*?") && !fnmatch(pattern, name, 0));
+}
+
+static bool any_matches(const pattern_vec *patterns, const char *name)
+{
+	vec_for_each(pattern, patterns)
+		if (pattern_matches(*pattern, name))
+			return true;
+	return false;
+}
+
+static bool task_matches(const pattern_vec *patterns, int32_t id, const char *name)
+{
+	vec_for_each(pattern, patterns) {
+		uint64_t number;
+		if (span_to_decimal(span_of(*pattern), &number) && number == (uint64_t)id)
+			return true;
+	}
+	return !patterns->count || any_matches(patterns, name);
+}
+
+static struct perun_error *select_threads(const struct filter *filter,
+					  const struct perun_profile *profile, bool **ret)
+{
+	if (profile->threads.count == 1 && profile->metrics.at[0].costs.count)
+		return fail("it does not tell threads or processes apart; leave out that filter");
+	TRY(ALLOCATE(*ret, profile->threads.count));
+	for (size_t i = 0; i < profile->threads.count; i++) {
+		const struct thread *thread = &profile->threads.at[i];
+		(*ret)[i] = task_matches(&filter->threads, thread->tid, thread->name) &&
+			    task_matches(&filter->processes, thread->pid, thread->process);
+	}
+	return NULL;
+}
+
+static struct perun_error *select_functions(const pattern_vec *patterns,
+					    const struct perun_profile *profile, bool **ret)
+{
+	TRY(ALLOCATE(*ret, profile->functions.count));
+	for (size_t i = 0; i < profile->functions.count; i++)
+		(*ret)[i] = any_matches(patterns, profile->functions.at[i].name);
+	return NULL;
+}
+
+/* Mark the nodes that have a matching function in their stack. */
+static struct perun_error *select_below(const pattern_vec *patterns,
+					const struct perun_profile *profile, bool **ret)
+{
+	AUTO_FREE bool *matching = NULL;
+	TRY(select_functions(patterns, profile, &matching));
+	TRY(ALLOCATE(*ret, profile->nodes.count));
+	for (size_t i = 1; i < profile->nodes.count; i++)
+		(*ret)[i] = (*ret)[profile->nodes.at[i].parent] ||
+			    matching[profile->nodes.at[i].function];
+	return NULL;
+}
+
+static struct perun_error *select_stacks(const struct filter *filter,
+					 const struct perun_profile *profile, bool **ret)
+{
+	AUTO_FREE bool *excluded = NULL;
+	TRY(select_below(&filter->focus, profile, ret));
+	TRY(select_below(&filter->exclude, profile, &excluded));
+	for (size_t i = 0; i < profile->nodes.count; i++)
+		(*ret)[i] = ((*ret)[i] || !filter->focus.count) && !excluded[i];
+	return NULL;
+}
+
+static struct perun_error *check_times(struct perun_builder *builder,
+				       const struct perun_profile *profile)
+{
+	if (!profile->samples.count)
+		return fail("it has no timed samples; leave out --time");
+	AUTO_FREE bool *timed = NULL;
+	TRY(ALLOCATE(timed, profile->metrics.count));
+	vec_for_each(sample, &profile->samples)
+		timed[sample->metric] = true;
+	vec_for_each(metric, &profile->metrics)
+		if (!timed[metric - profile->metrics.at] && !metric->derived && metric->costs.count)
+			TRY(profile_warn(builder->profile,
+					 "'%s' has no times, so --time leaves none of it",
+					 metric->label));
+	return NULL;
+}
+
+struct perun_error *filter_add_profile(const struct filter *filter, struct perun_builder *builder,
+				       const struct perun_profile *profile)
+{
+	AUTO_FREE bool *threads = NULL;
+	AUTO_FREE bool *stacks = NULL;
+	AUTO_FREE bool *hidden = NULL;
+	if (filter->by_time)
+		TRY(check_times(builder, profile));
+	if (by_thread(filter))
+		TRY(select_threads(filter, profile, &threads));
+	if (by_stack(filter))
+		TRY(select_stacks(filter, profile, &stacks));
+	if (filter->hide.count)
+		TRY(select_functions(&filter->hide, profile, &hidden));
+	struct selection selection = {
+		.threads = threads,
+		.stacks = stacks,
+		.hidden = hidden,
+		.by_time = filter->by_time,
+		.from = filter->from,
+		.until = filter->until,
+	};
+	return builder_add_profile(builder, profile, &selection);
+}

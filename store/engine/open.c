@@ -1,0 +1,154 @@
+#include "engine/open.h"
+
+#include "base/files.h"
+
+static struct perun_error *finish(struct perun_builder *builder, const struct filter *filter,
+				  struct perun_profile **ret)
+{
+	AUTO(perun_profile) *profile = NULL;
+	TRY(builder_finish_copy(builder, &profile));
+	if (!filter_is_empty(filter) && profile->nodes.count == 1)
+		TRY(profile_warn(profile,
+				 "the filters leave nothing; a pattern must match a whole name, "
+				 "so try it between asterisks"));
+	*ret = TAKE(profile);
+	return NULL;
+}
+
+static struct perun_error *open_file(const char *path, const struct open_options *options,
+				     struct perun_profile **ret)
+{
+	if (filter_is_empty(&options->filter))
+		return read_profile(path, &options->read, ret);
+	AUTO(perun_profile) *whole = NULL;
+	AUTO(perun_builder) *builder = NULL;
+	TRY(read_profile(path, &options->read, &whole));
+	TRY(builder_create(&builder));
+	TRY(error_wrap(filter_add_profile(&options->filter, builder, whole), "%s", path));
+	perun_profile_free(TAKE(whole));
+	return finish(TAKE(builder), &options->filter, ret);
+}
+
+/* A run that failed did only part of the work, and would lower the mean. */
+static struct perun_error *drop_failed(struct perun_store *store, run_id_vec *runs, size_t *failed)
+{
+	size_t kept = 0;
+	vec_for_each(id, runs) {
+		AUTO(perun_profile) *summary = NULL;
+		TRY(store_load_run(store, *id, LOAD_SUMMARY, &summary));
+		if (!summary->runs.at[0].failed)
+			runs->at[kept++] = *id;
+	}
+	*failed = runs->count - kept;
+	if (kept)
+		runs->count = kept;
+	return NULL;
+}
+
+static struct perun_error *load_runs(struct perun_store *store, const char *name,
+				     const run_id_vec *runs, const struct open_options *options,
+				     struct perun_profile **ret)
+{
+	enum load_depth depth =
+		options->with_streams || options->filter.by_time ? LOAD_ALL : LOAD_TREE;
+	if (runs->count == 1 && filter_is_empty(&options->filter))
+		return store_load_run(store, runs->at[0], depth, ret);
+	AUTO(perun_builder) *builder = NULL;
+	TRY(builder_create(&builder));
+	for (size_t i = 0; i < runs->count; i++) {
+		AUTO(perun_profile) *run = NULL;
+		progress_update(options->read.progress, name, i, runs->count);
+		TRY(store_load_run(store, runs->at[i], depth, &run));
+		TRY(error_wrap(filter_add_profile(&options->filter, builder, run), "%s", name));
+	}
+	return finish(TAKE(builder), &options->filter, ret);
+}
+
+static struct perun_error *open_runs(struct perun_store *store, const char *name, run_id_vec *runs,
+				     const struct open_options *options, struct perun_profile **ret)
+{
+	size_t all = runs->count, failed = 0;
+	AUTO(perun_profile) *profile = NULL;
+	TRY(drop_failed(store, runs, &failed));
+	TRY(load_runs(store, name, runs, options, &profile));
+	if (failed == all)
+		TRY(profile_warn(profile,
+				 "it has only failed runs, which may lack part of the work"));
+	else if (failed)
+		TRY(profile_warn(profile, "%zu of its %zu runs failed, and are left out", failed,
+				 all));
+	*ret = TAKE(profile);
+	return NULL;
+}
+
+static bool is_path(const char *name)
+{
+	struct span text = span_of(name);
+	return span_is(text, "-") || span_starts(text, "/") || span_starts(text, "./") ||
+	       span_starts(text, "../");
+}
+
+/* Leaves *@ret NULL if @name is not in the store, or is a file's. */
+static struct perun_error *open_stored(struct perun_store *store, const char *name, bool is_file,
+				       const struct open_options *options,
+				       struct perun_profile **ret)
+{
+	SCOPED_VEC run_id_vec runs = { 0 };
+	TRY(store_select_name(store, name, &runs));
+	if (!runs.count && !is_file)
+		TRY(store_select_id(store, name, &runs));
+	return runs.count ? open_runs(store, name, &runs, options, ret) : NULL;
+}
+
+struct perun_error *profile_open(struct perun_store *store, const char *name,
+				 const struct open_options *options, struct perun_profile **ret)
+{
+	if (is_path(name))
+		return open_file(name, options, ret);
+	struct stat status;
+	bool is_file = !span_starts(span_of(name), "run:") && !stat(name, &status);
+	AUTO(perun_profile) *profile = NULL;
+	TRY(store_begin_read(store));
+	TRY(store_end(store, open_stored(store, name, is_file, options, &profile)));
+	if (!profile && is_file)
+		return open_file(name, options, ret);
+	if (!profile)
+		return fail("'%s' is no file, and no profile or run in store '%s'; "
+			    "'perun list' shows what there is",
+			    name, store_path(store));
+	/* A profile is often named after its program, which nobody means to read. */
+	if (is_file && S_ISREG(status.st_mode) && !(status.st_mode & S_IXUSR))
+		TRY(profile_warn(profile, "this is the stored profile; for the file, write './%s'",
+				 name));
+	*ret = TAKE(profile);
+	return NULL;
+}
+
+struct perun_error *perun_store_load(struct perun_store *store, const char *name,
+				     struct perun_profile **ret)
+{
+	return profile_open(store, name, &(struct open_options){ .with_streams = true }, ret);
+}
+
+struct perun_error *list_metrics(const struct perun_profile *profile, char **ret)
+{
+	SCOPED_VEC byte_vec text = { 0 };
+	vec_for_each(metric, &profile->metrics) {
+		TRY(vec_append(&text, ", ", text.count ? 2 : 0));
+		TRY(vec_append(&text, metric->label, strlen(metric->label)));
+	}
+	TRY(vec_push(&text, '\0'));
+	*ret = TAKE(text.at);
+	return NULL;
+}
+
+struct perun_error *choose_metric(const struct perun_profile *profile, const char *name,
+				  uint32_t *ret)
+{
+	*ret = name ? profile_find_metric(profile, name) : 0;
+	if (*ret != NONE)
+		return NULL;
+	AUTO_FREE char *choices = NULL;
+	TRY(list_metrics(profile, &choices));
+	return fail("no metric '%s'; choose from %s", name, choices);
+}

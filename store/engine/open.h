@@ -1,0 +1,24 @@
+/* From what the user calls a PROFILE to the profile: found, loaded, filtered and merged. */
+#pragma once
+
+#include "db/store.h"
+#include "engine/filter.h"
+#include "formats/formats.h"
+
+struct open_options {
+	struct read_options read;
+	struct filter filter;
+	bool with_streams; /* load sites, samples, events and snapshots too */
+};
+
+/** @name is a stored name, a file or a run id, in that order; "./" and "run:" force one. */
+struct perun_error *profile_open(struct perun_store *store, const char *name,
+				 const struct open_options *options,
+				 struct perun_profile **ret) MUST_CHECK;
+
+/** The metric called @name, the default one for NULL, or an error that lists the choices. */
+struct perun_error *choose_metric(const struct perun_profile *profile, const char *name,
+				  uint32_t *ret) MUST_CHECK;
+
+/** The labels of the metrics, for a message. The caller frees them. */
+struct perun_error *list_metrics(const struct perun_profile *profile, char **ret) MUST_CHECK;

@@ -1,0 +1,22 @@
+/* Numbers as people read them. */
+#pragma once
+
+#include "base/decimal.h"
+
+/** Such as "1.52 s", "3.20 MiB", "48,200" or "1.25G". */
+struct number_text format_amount(double value, const char *unit);
+
+/** Likewise, with a sign. */
+struct number_text format_change(double change, const char *unit);
+
+/** "12.3%" */
+struct number_text format_share(double part, double whole);
+
+/** "+12.3%", "14.2x", "new" or "gone". */
+struct number_text format_growth(double base, double change);
+
+/** The ending of a regular plural. */
+static inline const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}

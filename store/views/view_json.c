@@ -1,0 +1,248 @@
+/* "report --json" and "diff --json". Scripts read these keys: add to them, but never rename. */
+#include "views/views.h"
+
+static const char *const side_names[SIDES] = { "base", "target" };
+
+static void mean_json(struct json *json, const char *key, const struct metric *metric,
+		      int64_t value)
+{
+	json_quotient(json, key, value, metric_divisor(metric));
+}
+
+void run_json(struct json *json, const struct run *run)
+{
+	json_raw(json, "id", run->id ? quotient_format(run->id, 1).text : "null");
+	json_integer(json, "date", run->date);
+	for (int fact = 0; fact < RUN_FACTS; fact++)
+		json_string(json, run_fact_names[fact],
+			    *run->facts[fact] ? run->facts[fact] : NULL);
+	json_boolean(json, "dirty", run->dirty);
+	json_boolean(json, "failed", run->failed);
+	json_raw(json, "exit_status",
+		 run->exit_status == NO_EXIT_STATUS ? "null"
+						    : quotient_format(run->exit_status, 1).text);
+	json_raw(json, "duration", run->timed ? quotient_format(run->duration, 1).text : "null");
+	json_open(json, "labels", '{');
+	vec_for_each(label, &run->labels)
+		json_string(json, label->key, label->value);
+	json_close(json, '}');
+	json_open(json, "losses", '[');
+	vec_for_each(loss, &run->losses) {
+		json_open(json, NULL, '{');
+		json_string(json, "kind", loss->kind);
+		json_integer(json, "count", loss->count);
+		json_string(json, "message", loss->message);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void profile_json(struct json *json, const char *name, const struct perun_profile *profile)
+{
+	json_string(json, "name", name);
+	json_open(json, "runs", '[');
+	vec_for_each(run, &profile->runs) {
+		json_open(json, NULL, '{');
+		run_json(json, run);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "warnings", '[');
+	vec_for_each(warning, &profile->warnings)
+		json_string(json, NULL, *warning);
+	json_close(json, ']');
+}
+
+static void open_function(struct json *json, const struct view *view, uint32_t pair)
+{
+	const struct function *function = overlay_function(view->overlay, pair);
+	json_open(json, NULL, '{');
+	json_string(json, "name", function->name);
+	json_string(json, "object", function->object);
+	json_string(json, "file", function->file);
+}
+
+static void sides_json(struct json *json, const struct metric_pair *metric,
+		       const int64_t values[SIDES], const char *base_key, const char *target_key)
+{
+	mean_json(json, base_key, metric->of[BASE], values[BASE]);
+	mean_json(json, target_key, metric->of[TARGET], values[TARGET]);
+}
+
+static struct perun_error *metrics_json(struct json *json, const struct view *view)
+{
+	static const char *const noises[] = { "exact", "sampled", "timed" };
+	json_open(json, "metrics", '[');
+	vec_for_each(pair, &view->overlay->metrics) {
+		const struct metric *metric = pair->of[BASE];
+		json_open(json, NULL, '{');
+		json_string(json, "name", metric->label);
+		json_string(json, "unit", metric->unit);
+		json_string(json, "noise", noises[metric->noise]);
+		if (view_is_diff(view)) {
+			enum verdict verdict = VERDICT_UNCLEAR;
+			TRY(judge_total(pair, &verdict));
+			sides_json(json, pair,
+				   (int64_t[]){ metric->total, pair->of[TARGET]->total }, "base",
+				   "target");
+			json_string(json, "verdict", verdict_name(verdict));
+		} else {
+			mean_json(json, "total", metric, metric->total);
+			json_quotient(json, "samples", metric->samples, metric->runs);
+			json_integer(json, "runs", metric->runs);
+		}
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	return NULL;
+}
+
+struct cost_table {
+	VEC(struct function_cost *) by_metric;
+};
+
+static void cost_table_release(struct cost_table *table)
+{
+	vec_for_each(costs, &table->by_metric)
+		free(*costs);
+	vec_release(&table->by_metric);
+}
+
+static struct perun_error *report_functions(struct json *json, const struct view *view)
+{
+	const struct overlay *overlay = view->overlay;
+	SCOPED_VEC function_row_vec rows = { 0 };
+	SCOPED(cost_table) table = { 0 };
+	TRY(rank_functions(overlay, overlay->metrics.at, view->sort, &rows));
+	TRY(vec_resize(&table.by_metric, overlay->metrics.count));
+	for (size_t i = 0; i < overlay->metrics.count; i++)
+		TRY(function_costs(overlay->profiles[BASE], overlay->metrics.at[i].of[BASE],
+				   &table.by_metric.at[i]));
+
+	for (size_t row = 0; row < MIN(rows.count, view->limit); row++) {
+		open_function(json, view, rows.at[row].function);
+		for (int kind = SELF_COST; kind <= TOTAL_COST; kind++) {
+			json_open(json, kind == SELF_COST ? "self" : "total", '{');
+			for (size_t i = 0; i < overlay->metrics.count; i++) {
+				const struct metric *metric = overlay->metrics.at[i].of[BASE];
+				const struct function_cost *cost =
+					&table.by_metric.at[i][rows.at[row].function];
+				mean_json(json, metric->label, metric,
+					  kind == SELF_COST ? cost->self : cost->total);
+			}
+			json_close(json, '}');
+		}
+		json_close(json, '}');
+	}
+	return NULL;
+}
+
+static struct perun_error *diff_functions(struct json *json, const struct view *view)
+{
+	SCOPED_VEC function_row_vec rows = { 0 };
+	vec_for_each(metric, &view->overlay->metrics) {
+		TRY(rank_functions(view->overlay, metric, view->sort, &rows));
+		rows.count = MIN(rows.count, view->limit);
+		vec_for_each(row, &rows) {
+			open_function(json, view, row->function);
+			json_string(json, "metric", metric->of[BASE]->label);
+			sides_json(json, metric, row->cost[SELF_COST], "base", "target");
+			sides_json(json, metric, row->cost[TOTAL_COST], "base_total",
+				   "target_total");
+			json_string(json, "verdict", verdict_name(row->verdict));
+			json_string(json, "was", NULL);
+			json_close(json, '}');
+		}
+	}
+	return NULL;
+}
+
+static struct perun_error *traces_json(struct json *json, const struct view *view,
+				       const struct stack_diff *stacks)
+{
+	const struct metric_pair *metric = view->overlay->metrics.at;
+	SCOPED_VEC name_vec names = { 0 };
+	json_open(json, "traces", '[');
+	for (size_t i = 0; i < MIN(stacks->traces.count, view->limit); i++) {
+		const struct trace *trace = &stacks->traces.at[i];
+		TRY(trace_names(view->overlay, trace, &names));
+		json_open(json, NULL, '{');
+		if (view_is_diff(view)) {
+			json_string(json, "kind", trace_kind_name(trace->kind));
+			sides_json(json, metric, trace->self, "base", "target");
+		} else {
+			mean_json(json, "self", metric->of[BASE], trace->self[BASE]);
+		}
+		json_open(json, "stack", '[');
+		vec_for_each(name, &names)
+			json_string(json, NULL, *name);
+		json_close(json, ']');
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	return NULL;
+}
+
+/* Rows with a depth, as parsers refuse to nest as deeply as stacks do. */
+static struct perun_error *tree_json(struct json *json, const struct view *view)
+{
+	const struct metric_pair *metric = view->overlay->metrics.at;
+	SCOPED(outline) outline = { 0 };
+	TRY(view_outline(view, &outline));
+	outline.rows.count = MIN(outline.rows.count, view->limit);
+	json_open(json, "tree", '[');
+	vec_for_each(row, &outline.rows) {
+		open_function(json, view, row->function);
+		json_integer(json, "depth", row->depth);
+		if (view_is_diff(view)) {
+			sides_json(json, metric, row->self, "base", "target");
+			sides_json(json, metric, row->total, "base_total", "target_total");
+		} else {
+			mean_json(json, "self", metric->of[BASE], row->self[BASE]);
+			mean_json(json, "total", metric->of[BASE], row->total[BASE]);
+		}
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	return NULL;
+}
+
+static void diff_head_json(struct json *json, const struct view *view,
+			   const struct stack_diff *stacks)
+{
+	for (int side = BASE; side < SIDES; side++) {
+		json_open(json, side_names[side], '{');
+		profile_json(json, view->names[side], view->overlay->profiles[side]);
+		json_close(json, '}');
+	}
+	json_open(json, "stacks", '{');
+	for (int kind = 0; kind < TRACE_KINDS; kind++)
+		json_integer(json, trace_kind_name((enum trace_kind)kind),
+			     (int64_t)stacks->counts[kind]);
+	json_close(json, '}');
+}
+
+struct perun_error *view_json(const struct view *view, FILE *out)
+{
+	const struct overlay *overlay = view->overlay;
+	SCOPED(stack_diff) stacks = { 0 };
+	if (view_is_diff(view) || view->kind == VIEW_STACKS)
+		TRY(diff_stacks(overlay, overlay->metrics.at, view->kind == VIEW_STACKS, &stacks));
+
+	struct json json = { .out = out };
+	json_open(&json, NULL, '{');
+	if (view_is_diff(view))
+		diff_head_json(&json, view, &stacks);
+	else
+		profile_json(&json, view->names[BASE], overlay->profiles[BASE]);
+	TRY(metrics_json(&json, view));
+	json_open(&json, "functions", '[');
+	TRY(view_is_diff(view) ? diff_functions(&json, view) : report_functions(&json, view));
+	json_close(&json, ']');
+	if (view->kind == VIEW_STACKS)
+		TRY(traces_json(&json, view, &stacks));
+	else if (view->kind != VIEW_FUNCTIONS)
+		TRY(tree_json(&json, view));
+	json_close(&json, '}');
+	return NULL;
+}

@@ -1,0 +1,322 @@
+/* "report" and "diff" for people: a summary, then a table of functions, stacks or a tree. */
+#include "base/files.h"
+#include "views/amounts.h"
+#include "views/views.h"
+
+struct page {
+	const struct view *view;
+	const struct terminal *terminal;
+	const struct metric_pair *metric;
+	function_row_vec functions;
+	struct stack_diff stacks;
+	struct outline tree;
+	/* The text of the current row. */
+	name_vec frames;
+	byte_vec text;
+};
+
+static void page_release(struct page *page)
+{
+	vec_release(&page->functions);
+	stack_diff_release(&page->stacks);
+	outline_release(&page->tree);
+	vec_release(&page->frames);
+	vec_release(&page->text);
+}
+
+/* Cells. Each of these fills some, and returns the next. */
+
+static struct cell *amount_cell(struct cell *cell, const struct metric_pair *metric, enum side side,
+				int64_t value)
+{
+	cell->number = format_amount(metric_mean(metric, side, value), metric->of[side]->unit);
+	cell->style = value ? STYLE_PLAIN : STYLE_DIM;
+	return cell + 1;
+}
+
+/* The amount and its share of the whole. */
+static struct cell *cost_cells(struct cell *cell, const struct metric_pair *metric, int64_t value)
+{
+	cell = amount_cell(cell, metric, BASE, value);
+	cell->number = format_share((double)value, (double)metric->of[BASE]->total);
+	cell->style = STYLE_DIM;
+	return cell + 1;
+}
+
+static enum style direction_style(const struct metric_pair *metric, const int64_t values[SIDES])
+{
+	double change = metric_change(metric, values[BASE], values[TARGET]);
+	if (change == 0)
+		return STYLE_DIM;
+	return (change > 0) == metric->of[BASE]->higher_is_better ? STYLE_GOOD : STYLE_BAD;
+}
+
+static enum style verdict_style(enum verdict verdict)
+{
+	return verdict == VERDICT_WORSE	   ? STYLE_BAD
+	       : verdict == VERDICT_BETTER ? STYLE_GOOD
+					   : STYLE_DIM;
+}
+
+static struct cell *change_cell(struct cell *cell, const struct metric_pair *metric,
+				const int64_t values[SIDES], enum style style)
+{
+	cell->number = format_change(metric_change(metric, values[BASE], values[TARGET]),
+				     metric->of[BASE]->unit);
+	cell->style = style;
+	return cell + 1;
+}
+
+/* Before, after, and the absolute and relative change. */
+static struct cell *comparison_cells(struct cell *cell, const struct metric_pair *metric,
+				     const int64_t values[SIDES], enum style style)
+{
+	cell = amount_cell(cell, metric, BASE, values[BASE]);
+	cell = amount_cell(cell, metric, TARGET, values[TARGET]);
+	cell = change_cell(cell, metric, values, style);
+	cell->number = format_growth(metric_mean(metric, BASE, values[BASE]),
+				     metric_change(metric, values[BASE], values[TARGET]));
+	cell->style = style;
+	return cell + 1;
+}
+
+static struct cell *word_cell(struct cell *cell, const char *text, enum style style)
+{
+	*cell = (struct cell){ .text = text, .style = style };
+	return cell + 1;
+}
+
+static bool has_namesake(const struct overlay *overlay, uint32_t pair)
+{
+	const char *name = overlay_function(overlay, pair)->name;
+	return (pair && !strcmp(overlay_function(overlay, pair - 1)->name, name)) ||
+	       (pair + 1 < overlay->functions.count &&
+		!strcmp(overlay_function(overlay, pair + 1)->name, name));
+}
+
+/* The name and the object. A static function's file is shown only to tell it from another. */
+static struct perun_error *function_cells(struct cell *cell, struct page *page, uint32_t pair,
+					  size_t depth)
+{
+	const struct function *function = overlay_function(page->view->overlay, pair);
+	*cell = (struct cell){ .text = function->name, .indent = 2 * depth };
+	word_cell(cell + 1, function->object, STYLE_DIM);
+	if (!*function->file || !has_namesake(page->view->overlay, pair))
+		return NULL;
+	const char *const parts[] = { function->name, " (", function->file, ")" };
+	page->text.count = 0;
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		TRY(vec_append(&page->text, parts[i], strlen(parts[i])));
+	TRY(vec_push(&page->text, '\0'));
+	cell->text = page->text.at;
+	return NULL;
+}
+
+/* Rows */
+
+static struct perun_error *fill_summary(void *context, size_t row, struct cell *cell)
+{
+	const struct page *page = context;
+	const struct metric_pair *metric = &page->view->overlay->metrics.at[row];
+	cell = word_cell(cell, metric->of[BASE]->label, STYLE_PLAIN);
+	if (!view_is_diff(page->view)) {
+		amount_cell(cell, metric, BASE, metric->of[BASE]->total);
+		return NULL;
+	}
+	enum verdict verdict = VERDICT_UNCLEAR;
+	TRY(judge_total(metric, &verdict));
+	const int64_t totals[] = { metric->of[BASE]->total, metric->of[TARGET]->total };
+	cell = comparison_cells(cell, metric, totals, verdict_style(verdict));
+	word_cell(cell, verdict_name(verdict), verdict_style(verdict));
+	return NULL;
+}
+
+static struct perun_error *fill_function(void *context, size_t index, struct cell *cell)
+{
+	struct page *page = context;
+	const struct function_row *row = &page->functions.at[index];
+	const int64_t *self = row->cost[SELF_COST], *total = row->cost[TOTAL_COST];
+	enum style style = verdict_style(row->verdict);
+	if (!view_is_diff(page->view)) {
+		cell = cost_cells(cell, page->metric, self[BASE]);
+		cell = cost_cells(cell, page->metric, total[BASE]);
+	} else if (page->view->sort == SELF_COST) {
+		cell = comparison_cells(cell, page->metric, self, style);
+		cell = word_cell(cell, verdict_name(row->verdict), style);
+		cell = change_cell(cell, page->metric, total, STYLE_PLAIN);
+	} else {
+		cell = comparison_cells(cell, page->metric, total,
+					direction_style(page->metric, total));
+		cell = change_cell(cell, page->metric, self, style);
+	}
+	return function_cells(cell, page, row->function, 0);
+}
+
+static struct perun_error *fill_tree(void *context, size_t index, struct cell *cell)
+{
+	struct page *page = context;
+	const struct metric_pair *metric = page->metric;
+	const struct outline_row *row = &page->tree.rows.at[index];
+	bool shows_self = page->view->kind == VIEW_TOP_DOWN;
+	if (view_is_diff(page->view)) {
+		cell = comparison_cells(cell, metric, row->total,
+					direction_style(metric, row->total));
+		if (shows_self)
+			change_cell(cell, metric, row->self, direction_style(metric, row->self));
+	} else {
+		cell = cost_cells(cell, metric, row->total[BASE]);
+		if (shows_self)
+			amount_cell(cell, metric, BASE, row->self[BASE]);
+	}
+	return function_cells(cell + 1, page, row->function, row->depth);
+}
+
+static struct perun_error *fill_stack(void *context, size_t index, struct cell *cell)
+{
+	struct page *page = context;
+	const struct trace *trace = &page->stacks.traces.at[index];
+	enum style style = direction_style(page->metric, trace->self);
+	if (view_is_diff(page->view)) {
+		cell = comparison_cells(cell, page->metric, trace->self, style);
+		cell = word_cell(cell, trace_kind_name(trace->kind), style);
+	} else {
+		cell = cost_cells(cell, page->metric, trace->self[BASE]);
+	}
+	TRY(trace_names(page->view->overlay, trace, &page->frames));
+	page->text.count = 0;
+	vec_for_each(name, &page->frames) {
+		TRY(vec_append(&page->text, ";", page->text.count ? 1 : 0));
+		TRY(vec_append(&page->text, *name, strlen(*name)));
+	}
+	TRY(vec_push(&page->text, '\0'));
+	cell->text = page->text.at;
+	return NULL;
+}
+
+/* Tables */
+
+/* clang-format off */
+#define NUMBER(title, spare) { title, FIT_NUMBER, spare }
+#define COMPARISON(before) NUMBER(before, 1), NUMBER("After", 1), NUMBER("Change", 0), NUMBER("", 0)
+#define FUNCTION { "Function", FIT_KEEP_START, 0 }, { "Object", FIT_KEEP_START, 2 }
+
+static const struct table_column
+	report_summary[] = { { "Metric", FIT_KEEP_START, 0 }, NUMBER("Total", 0) },
+	diff_summary[] = { { "Metric", FIT_KEEP_START, 0 }, COMPARISON("Before"),
+			   { "Verdict", FIT_WORD, 0 } },
+	report_functions[] = { NUMBER("Self", 0), NUMBER("", 0), NUMBER("Total", 0), NUMBER("", 1),
+			       FUNCTION },
+	diff_self[] = { COMPARISON("Self before"), { "Verdict", FIT_WORD, 0 },
+			NUMBER("With callees", 3), FUNCTION },
+	diff_total[] = { COMPARISON("Total before"), NUMBER("In self", 3), FUNCTION },
+	report_tree[] = { NUMBER("Total", 0), NUMBER("", 0), NUMBER("Self", 1), FUNCTION },
+	report_stacks[] = { NUMBER("Self", 0), NUMBER("", 0), { "Stack", FIT_KEEP_END, 0 } },
+	diff_stack_list[] = { COMPARISON("Before"), { "Kind", FIT_WORD, 0 },
+			      { "Stack", FIT_KEEP_END, 0 } };
+/* clang-format on */
+
+#define print_table(page, columns, rows, fill) \
+	print_rows(page, columns, COUNT_OF(columns), rows, fill)
+
+static void print_note(const struct page *page, const char *note)
+{
+	print_styled(page->terminal, STYLE_DIM, note);
+	putc('\n', page->terminal->out);
+}
+
+static struct perun_error *print_rows(struct page *page, const struct table_column *columns,
+				      size_t column_count, size_t rows, fill_row *fill)
+{
+	size_t shown = fill == fill_summary ? rows : MIN(rows, page->view->limit);
+	putc('\n', page->terminal->out);
+	TRY(table_print(page->terminal, columns, column_count, shown, fill, page));
+	if (!rows)
+		print_note(page, view_is_diff(page->view) ? "No differences." : "No costs.");
+	if (shown == rows)
+		return NULL;
+	AUTO_FREE char *note = NULL;
+	TRY(format_string(&note, "%s more; --limit 0 shows all.",
+			  format_amount((double)(rows - shown), "").text));
+	print_note(page, note);
+	return NULL;
+}
+
+static struct perun_error *print_functions(struct page *page)
+{
+	const struct view *view = page->view;
+	TRY(rank_functions(view->overlay, page->metric, view->sort, &page->functions));
+	size_t kept = 0;
+	vec_for_each(row, &page->functions)
+		if (direction_style(page->metric, row->cost[SELF_COST]) != STYLE_DIM ||
+		    direction_style(page->metric, row->cost[TOTAL_COST]) != STYLE_DIM)
+			page->functions.at[kept++] = *row;
+	if (!view_is_diff(view))
+		return print_table(page, report_functions, kept, fill_function);
+	return view->sort == SELF_COST ? print_table(page, diff_self, kept, fill_function)
+				       : print_table(page, diff_total, kept, fill_function);
+}
+
+static struct perun_error *print_tree(struct page *page)
+{
+	TRY(view_outline(page->view, &page->tree));
+	size_t rows = page->tree.rows.count;
+	TRY(view_is_diff(page->view) ? print_table(page, diff_total, rows, fill_tree)
+				     : print_table(page, report_tree, rows, fill_tree));
+	if (page->tree.pruned)
+		print_note(page, "Small branches are left out; --min-percent 0 shows all.");
+	return NULL;
+}
+
+static struct perun_error *fill_heading(void *context, size_t side, struct cell *cell)
+{
+	const struct page *page = context;
+	const struct perun_profile *profile = page->view->overlay->profiles[side];
+	if (view_is_diff(page->view))
+		word_cell(cell, side == BASE ? "before" : "after", STYLE_DIM);
+	word_cell(cell + 1, page->view->names[side], STYLE_PLAIN);
+	snprintf(cell[2].number.text, sizeof(cell[2].number.text),
+		 profile->runs.count == 1 ? "%zu" : "mean of %zu", profile->runs.count);
+	word_cell(cell + 3, vec_last(&profile->runs)->facts[RUN_COMMAND], STYLE_PLAIN);
+	return NULL;
+}
+
+static struct perun_error *print_summary(struct page *page)
+{
+	static const struct table_column heading[] = { { "", FIT_WORD, 0 },
+						       { "Profile", FIT_KEEP_END, 0 },
+						       { "Runs", FIT_WORD, 0 },
+						       { "Command", FIT_KEEP_START, 1 } };
+	size_t metrics = page->view->overlay->metrics.count;
+	bool is_diff = view_is_diff(page->view);
+	TRY(table_print(page->terminal, heading, COUNT_OF(heading), 1 + is_diff, fill_heading,
+			page));
+	if (!is_diff)
+		return print_table(page, report_summary, metrics, fill_summary);
+	TRY(print_table(page, diff_summary, metrics, fill_summary));
+	fputs("\nStacks:", page->terminal->out);
+	for (int kind = 0; kind < TRACE_KINDS; kind++)
+		fprintf(page->terminal->out, " %zu %s%s", page->stacks.counts[kind],
+			trace_kind_name((enum trace_kind)kind), kind == TRACE_SAME ? "\n" : ",");
+	return NULL;
+}
+
+struct perun_error *view_print(const struct view *view, const struct terminal *terminal)
+{
+	SCOPED(page) page = { .view = view,
+			      .terminal = terminal,
+			      .metric = view->overlay->metrics.at };
+	bool is_diff = view_is_diff(view), lists_stacks = view->kind == VIEW_STACKS;
+	if (is_diff || lists_stacks)
+		TRY(diff_stacks(view->overlay, page.metric, lists_stacks, &page.stacks));
+	TRY(print_summary(&page));
+
+	size_t traces = page.stacks.traces.count;
+	if (lists_stacks)
+		TRY(is_diff ? print_table(&page, diff_stack_list, traces, fill_stack)
+			    : print_table(&page, report_stacks, traces, fill_stack));
+	else
+		TRY(view->kind == VIEW_FUNCTIONS ? print_functions(&page) : print_tree(&page));
+	if (is_diff && page.metric->of[BASE]->noise == PERUN_SAMPLED)
+		print_note(&page, "Verdicts allow for sampling noise, not for noise between runs.");
+	return NULL;
+}

@@ -1,0 +1,58 @@
+/* What "report", "diff", "export" and "list" show. An overlay of two profiles gives a diff. */
+#pragma once
+
+#include "db/store.h"
+#include "engine/diff.h"
+#include "engine/outline.h"
+#include "views/json.h"
+#include "views/table.h"
+
+enum view_kind {
+	VIEW_FUNCTIONS,
+	VIEW_STACKS,
+	VIEW_TOP_DOWN,
+	VIEW_BOTTOM_UP,
+};
+
+struct view {
+	const struct overlay *overlay;
+	const char *names[SIDES]; /* as the user gave them */
+	enum view_kind kind;
+	enum cost_kind sort;
+	size_t limit;	  /* rows; SIZE_MAX for all */
+	double min_share; /* of a tree's rows */
+};
+
+static inline bool view_is_diff(const struct view *view)
+{
+	return view->overlay->profiles[TARGET];
+}
+
+static inline struct perun_error *view_outline(const struct view *view, struct outline *ret)
+{
+	struct outline_options options = {
+		.bottom_up = view->kind == VIEW_BOTTOM_UP,
+		.by_change = view_is_diff(view),
+		.min_share = view->min_share,
+	};
+	return outline_build(view->overlay, view->overlay->metrics.at, &options, ret);
+}
+
+struct perun_error *view_print(const struct view *view, const struct terminal *terminal) MUST_CHECK;
+struct perun_error *view_json(const struct view *view, FILE *out) MUST_CHECK;
+struct perun_error *view_flame_graph(const struct view *view, FILE *out) MUST_CHECK;
+
+/** Each stack of either side, followed by its cost in both. */
+struct perun_error *view_folded_diff(const struct view *view, FILE *out,
+				     bool to_terminal) MUST_CHECK;
+
+/** The members that describe @run. */
+void run_json(struct json *json, const struct run *run);
+
+/** One row per generation of a name, or one per run. */
+struct perun_error *catalog_print(const struct catalog *catalog, bool each_run,
+				  const struct terminal *terminal) MUST_CHECK;
+
+/** Needs the transaction in which @catalog was read. */
+struct perun_error *catalog_json(const struct catalog *catalog, struct perun_store *store,
+				 FILE *out) MUST_CHECK;
