@@ -3,7 +3,7 @@
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
-CFLAGS ?= -O2 -g -fno-omit-frame-pointer
+CFLAGS ?= -O3 -g -fno-omit-frame-pointer
 
 PERUN_CPPFLAGS := -Istore -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DPERUN_VERSION='"$(VERSION)"'

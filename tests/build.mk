@@ -1,0 +1,48 @@
+# The tests run against three builds: the plain one, one with ASan and UBSan, and clang's for
+# libFuzzer. Warnings are errors in the last two, which covers both compilers.
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+PYTHON := $(firstword $(wildcard /usr/bin/python3) python3)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.c))
+
+.PHONY: check run-tests test-programs sanitized fuzz unit-tests fuzzers bench
+
+$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/objects/libperun.a
+	$(call say,LINK)
+	mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(PERUN_LIBS) -lcmocka
+
+$(BUILD)/fuzzers/%: $(BUILD)/objects/tests/fuzz/%.o $(BUILD)/objects/libperun.a
+	$(call say,LINK)
+	mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(PERUN_LIBS)
+
+unit-tests: $(UNIT_TESTS)
+fuzzers: $(FUZZERS)
+
+sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g -fno-omit-frame-pointer' \
+		EXTRA_CFLAGS='$(SANITIZERS) -Werror' $(BUILD)/sanitized/bin/perun unit-tests
+
+fuzz:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \
+		EXTRA_CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link -Werror' \
+		$(BUILD)/fuzz/bin/perun fuzzers
+
+test-programs: all sanitized fuzz $(BUILD)/node/.installed
+
+# TESTS goes to pytest: make run-tests TESTS='tests/e2e/test_store.py -k killed'
+TESTS := tests
+run-tests:
+	$(MAKE) $(JOBS) test-programs
+	BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -c tests/pytest.ini $(TESTS)
+
+check:
+	contrib/deps/install test
+	$(MAKE) run-tests
+
+bench:
+	contrib/deps/install bench
+	$(MAKE) $(JOBS) all
+	PERUN=$(BUILD)/bin/perun $(PYTHON) tests/bench/run $(BENCH)

@@ -1,7 +1,8 @@
 #include "perf-plugin/data/queue.h"
 
 enum {
-	BLOCK_BYTES = 256 << 10
+	BLOCK_BYTES = 256 << 10,
+	LOOK_AHEAD = 4
 };
 
 /* Stands before each body in a block. */
@@ -62,10 +63,23 @@ struct perun_error *record_queue_sort(struct record_queue *queue)
 	return sort_keyed(queue->entries.at, queue->entries.count);
 }
 
+static void prefetch_record(const struct record_queue *queue, size_t index)
+{
+	enum {
+		LINE = 64,
+		USUAL_BYTES = 320
+	};
+	uint64_t position = queue->entries.at[MIN(index, queue->entries.count - 1)].payload;
+	const char *block = queue->blocks.at[position >> 32].bytes;
+	for (size_t offset = 0; offset < USUAL_BYTES; offset += LINE)
+		__builtin_prefetch(block + ((uint32_t)position + offset) % BLOCK_BYTES);
+}
+
 bool record_queue_pop(struct record_queue *queue, uint64_t limit, struct record *ret)
 {
 	if (queue->taken == queue->entries.count || queue->entries.at[queue->taken].key > limit)
 		return false;
+	prefetch_record(queue, queue->taken + LOOK_AHEAD);
 	uint64_t position = queue->entries.at[queue->taken++].payload;
 	uint32_t number = (uint32_t)(position >> 32);
 	struct queue_block *block = &queue->blocks.at[number];

@@ -184,7 +184,7 @@ static struct perun_error *report_losses(struct perf_reader *reader)
 	TRY(builder_loss(
 		builder, "hardware_trace", losses->hardware_trace,
 		"its hardware trace was left out; 'perf inject --itrace' makes samples of it"));
-	return namer_report(&reader->namer);
+	return namer_finish(&reader->namer);
 }
 
 static struct perun_error *start(struct perf_reader *reader, const struct input *input)

@@ -16,12 +16,10 @@
 #include "perf-plugin/data/source.h"
 #include "perf-plugin/data/tasks.h"
 
-typedef VEC(uint32_t) place_vec;
-
-struct cached_place {
+struct cached_frame {
 	uint64_t address;
 	uint32_t version; /* of the address space */
-	uint32_t place;
+	frame_code frame;
 };
 
 /** A sample whose user frames the kernel delivers later, when the task returns from it. */
@@ -30,7 +28,7 @@ struct deferred_sample {
 	int32_t tid;
 	uint32_t event;
 	struct sample sample;
-	place_vec kernel_frames;
+	struct named_stack kernel_part;
 	byte_vec counters;
 };
 
@@ -55,8 +53,8 @@ struct perf_reader {
 	int32_t program_pid;   /* the launched process, from then on */
 	struct binary *kernel;
 
-	struct cached_place *place_cache;
-	place_vec frames; /* of the current sample, leaf first */
+	struct cached_frame *frame_cache;
+	struct named_stack stack; /* of the current sample */
 	VEC(struct deferred_sample) deferred;
 };
 
@@ -99,7 +97,7 @@ struct chain_summary {
 	uint64_t cookie;
 };
 
-/** Append the places of @chain to reader->frames, after that of the address of @leaf if given. */
+/** Append the frames of @chain to reader->stack. With a @leaf, start that afresh from it. */
 struct perun_error *resolve_chain(struct perf_reader *reader, const struct address_space *space,
 				  const struct perf_sample *leaf, struct cursor chain,
 				  struct chain_summary *ret) MUST_CHECK;

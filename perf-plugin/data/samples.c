@@ -27,7 +27,8 @@ static struct perun_error *add_value(struct perf_reader *reader, const struct pe
 		return damaged("a sample claims a period of %" PRIu64, value);
 	sample.metric = (uint16_t)event->metric;
 	sample.value = (int64_t)value;
-	return builder_sample(reader->builder, &sample, event->attr.sample_type & PERF_SAMPLE_TIME);
+	return namer_add_sample(&reader->namer, &reader->stack, sample,
+				event->attr.sample_type & PERF_SAMPLE_TIME);
 }
 
 /* With ":S" a sample carries running counts of its whole group, and stands for their growth. */
@@ -57,7 +58,7 @@ static struct perun_error *add_counters(struct perf_reader *reader, const struct
 static struct perun_error *add_stack(struct perf_reader *reader, const struct perf_event *event,
 				     struct sample sample, struct cursor counters)
 {
-	TRY(namer_stack(&reader->namer, reader->frames.at, reader->frames.count, &sample));
+	TRY(namer_finish_stack(&reader->namer, &reader->stack));
 	if (cursor_left(&counters) && event->attr.read_format & PERF_FORMAT_ID)
 		return add_counters(reader, event, &sample, counters);
 	return add_value(reader, event, sample, (uint64_t)sample.value);
@@ -65,7 +66,7 @@ static struct perun_error *add_stack(struct perf_reader *reader, const struct pe
 
 static void deferred_sample_release(struct deferred_sample *deferred)
 {
-	vec_release(&deferred->kernel_frames);
+	vec_release(&deferred->kernel_part.frames);
 	vec_release(&deferred->counters);
 }
 
@@ -78,8 +79,9 @@ static struct perun_error *complete(struct perf_reader *reader, size_t index,
 	memmove(all + index, all + index + 1, (--reader->deferred.count - index) * sizeof(*all));
 
 	struct chain_summary summary;
-	reader->frames.count = 0;
-	TRY(vec_append(&reader->frames, waiting.kernel_frames.at, waiting.kernel_frames.count));
+	vec_release(&reader->stack.frames);
+	reader->stack = waiting.kernel_part;
+	waiting.kernel_part = (struct named_stack){ 0 };
 	TRY(resolve_chain(reader, space, NULL, chain, &summary));
 	reader->losses.never_completed += !cursor_left(&chain);
 	struct cursor counters = { 0 };
@@ -94,7 +96,8 @@ static struct perun_error *defer(struct perf_reader *reader, struct deferred_sam
 {
 	TRY(vec_push(&reader->deferred, waiting));
 	struct deferred_sample *kept = vec_last(&reader->deferred);
-	TRY(vec_append(&kept->kernel_frames, reader->frames.at, reader->frames.count));
+	kept->kernel_part = reader->stack;
+	reader->stack = (struct named_stack){ 0 };
 	TRY(vec_append(&kept->counters, counters.at, cursor_left(&counters)));
 	return reader->deferred.count > MAX_DEFERRED
 		       ? complete(reader, 0, NULL, (struct cursor){ 0 })
@@ -138,7 +141,6 @@ struct perun_error *read_sample(struct perf_reader *reader, struct perf_event *e
 	TRY(task_label(&reader->tasks, task, &sample.thread));
 
 	struct chain_summary chain;
-	reader->frames.count = 0;
 	TRY(resolve_chain(reader, task_leader(&reader->tasks, task)->space, &parsed, parsed.chain,
 			  &chain));
 	if (chain.deferred) {
@@ -151,8 +153,8 @@ struct perun_error *read_sample(struct perf_reader *reader, struct perf_event *e
 	if (cursor_left(&parsed.stack))
 		reader->losses.not_unwound++;
 	else if (cursor_left(&parsed.chain) && !event->attr.exclude_callchain_user)
-		namer_check_chain(&reader->namer, reader->frames.at + chain.user_start,
-				  reader->frames.count - chain.user_start);
+		TRY(namer_check_chain(&reader->namer, reader->stack.frames.at + chain.user_start,
+				      reader->stack.frames.count - chain.user_start));
 	return add_stack(reader, event, sample, parsed.counters);
 }
 
@@ -171,6 +173,6 @@ void release_samples(struct perf_reader *reader)
 	vec_for_each(waiting, &reader->deferred)
 		deferred_sample_release(waiting);
 	vec_release(&reader->deferred);
-	vec_release(&reader->frames);
-	free(reader->place_cache);
+	vec_release(&reader->stack.frames);
+	free(reader->frame_cache);
 }

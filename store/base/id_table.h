@@ -38,6 +38,12 @@ struct perun_error *id_table_add(struct id_table *table, uint32_t hash, size_t i
 		found_;                                                      \
 	})
 
+static inline void id_table_prefetch(const struct id_table *table, uint32_t hash)
+{
+	if (table->slots)
+		__builtin_prefetch(&table->slots[hash & table->mask]);
+}
+
 static inline uint32_t hash_pair(uint64_t a, uint64_t b)
 {
 	uint64_t mixed = (a ^ (b * 0xc2b2ae3d27d4eb4fU)) * 0x9e3779b97f4a7c15U;

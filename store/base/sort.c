@@ -3,7 +3,8 @@
 enum {
 	DIGIT_BITS = 11,
 	BUCKETS = 1 << DIGIT_BITS,
-	FEW = 64
+	FEW = 64,
+	LOOK_AHEAD = 24
 };
 
 static void insertion_sort(struct keyed *items, size_t count)
@@ -81,8 +82,10 @@ struct perun_error *sort_by_key(void *array, size_t count, size_t size,
 	AUTO_FREE char *sorted = allocate_zeroed(count, size);
 	if (!sorted)
 		return &out_of_memory;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		__builtin_prefetch(elements + order[MIN(i + LOOK_AHEAD, count - 1)].payload * size);
 		memcpy(sorted + i * size, elements + order[i].payload * size, size);
+	}
 	memcpy(elements, sorted, count * size);
 	return NULL;
 }

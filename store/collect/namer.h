@@ -4,16 +4,27 @@
  */
 #pragma once
 
-#include "model/builder.h"
+#include "model/stack_batch.h"
 #include "symbols/binary.h"
+
+/**
+ * All that a stack needs to know of an address, in one word, so that caches of it stay small:
+ * the function, with the enum symbol_problem above it.
+ */
+typedef uint32_t frame_code;
+typedef VEC(frame_code) frame_vec;
+
+enum {
+	FRAME_FUNCTION_BITS = 28,
+	UNMAPPED_FRAME = 0
+};
 
 /** An address in a binary. Place 0 is any address that is in none. */
 struct place {
-	uint32_t function;
-	uint32_t site;	  /* 0 until it has been a leaf */
-	uint32_t binary;  /* its index, or NONE */
-	uint32_t problem; /* an enum symbol_problem */
 	uint64_t offset, address;
+	uint32_t binary; /* its index, or NONE */
+	frame_code frame;
+	uint32_t site; /* 0 until it has been a leaf */
 };
 
 enum {
@@ -24,7 +35,6 @@ struct binary_use {
 	uint32_t object; /* the builder's string, once it is used */
 	bool used;
 	uint64_t unnamed_leaves; /* samples that it should have named */
-	uint64_t cut_stacks;	 /* samples whose stack ends in it too early */
 };
 
 struct namer {
@@ -33,9 +43,10 @@ struct namer {
 	VEC(struct place) places;
 	VEC(struct binary_use) uses; /* by binary */
 	struct id_table index;
-	VEC(uint32_t) functions; /* scratch space for a stack */
+	struct stack_batch batch;
 
 	uint64_t stacks, unmapped_leaves, cut_stacks;
+	VEC(uint64_t) cut_in;		    /* by function: the stacks that end in it too early */
 	uint64_t affected[SYMBOL_PROBLEMS]; /* stacks with each problem */
 };
 
@@ -43,15 +54,27 @@ struct perun_error *namer_init(struct namer *namer, struct perun_builder *builde
 			       const struct symbol_paths *paths) MUST_CHECK;
 void namer_release(struct namer *namer);
 
+/** Say that namer_place() will soon be called with these. */
+void namer_prefetch(const struct namer *namer, const struct binary *binary, uint64_t offset);
 struct perun_error *namer_place(struct namer *namer, struct binary *binary, uint64_t offset,
 				uint32_t *ret) MUST_CHECK;
 
-/** Set the node and site of @sample from @places, leaf first, of which there is at least one. */
-struct perun_error *namer_stack(struct namer *namer, const uint32_t *places, size_t depth,
-				struct sample *sample) MUST_CHECK;
+/** A stack, leaf first. The first of its frames is that of the place @leaf. */
+struct named_stack {
+	uint32_t leaf;
+	frame_vec frames;
+};
 
-/** Count @places, the user part of a frame-pointer stack, if it seems to end too early. */
-void namer_check_chain(struct namer *namer, const uint32_t *places, size_t depth);
+/** Count what @stack lacks, and turn its frames into functions. Call it once, before the next. */
+struct perun_error *namer_finish_stack(struct namer *namer, struct named_stack *stack) MUST_CHECK;
 
-/** Put the binaries that were used, and all that went wrong, into the run. */
-struct perun_error *namer_report(struct namer *namer) MUST_CHECK;
+/** Add @sample, with the node and site of the finished @stack. */
+struct perun_error *namer_add_sample(struct namer *namer, const struct named_stack *stack,
+				     struct sample sample, bool timed) MUST_CHECK;
+
+/** Count the user part of a frame-pointer stack if it seems to end too early. */
+struct perun_error *namer_check_chain(struct namer *namer, const frame_code *frames,
+				      size_t depth) MUST_CHECK;
+
+/** Add the samples that wait. Put the binaries used, and all that went wrong, into the run. */
+struct perun_error *namer_finish(struct namer *namer) MUST_CHECK;

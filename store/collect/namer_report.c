@@ -30,8 +30,15 @@ struct culprit {
 };
 typedef VEC(struct culprit) ranking;
 
+/* @name is from a pool, so equal names are equal pointers. */
 static struct perun_error *rank(ranking *ranked, uint64_t weight, const char *name)
 {
+	vec_for_each(known, ranked) {
+		if (known->name == name) {
+			known->weight += weight;
+			return NULL;
+		}
+	}
 	return vec_push(ranked, (struct culprit){ weight, name });
 }
 
@@ -90,22 +97,22 @@ static struct perun_error *report_cut_stacks(struct namer *namer)
 		return NULL;
 	SCOPED_VEC ranking ranked = { 0 };
 	SCOPED_VEC byte_vec names = { 0 };
-	vec_for_each(use, &namer->uses)
-		if (use->cut_stacks > namer->cut_stacks / 20)
-			TRY(rank(&ranked, use->cut_stacks,
-				 string_at(&namer->builder->profile->strings, use->object)));
+	for (size_t i = 0; i < namer->cut_in.count; i++)
+		if (namer->cut_in.at[i])
+			TRY(rank(&ranked, namer->cut_in.at[i],
+				 namer->builder->profile->functions.at[i].object));
 	TRY(list_names(&ranked, &names));
 	return builder_loss(namer->builder, "cut_stacks", namer->cut_stacks,
 			    "%" PRIu64 " of %" PRIu64 " stacks look cut short for lack of frame "
 			    "pointers in %s; self costs are right, but for callers build with "
 			    "-fno-omit-frame-pointer",
-			    namer->cut_stacks, namer->stacks,
-			    ranked.count ? names.at : "many binaries");
+			    namer->cut_stacks, namer->stacks, names.at);
 }
 
-struct perun_error *namer_report(struct namer *namer)
+struct perun_error *namer_finish(struct namer *namer)
 {
 	struct perun_builder *builder = namer->builder;
+	TRY(stack_batch_flush(&namer->batch));
 	for (size_t i = 0; i < namer->uses.count; i++) {
 		const struct binary *binary = namer->binaries.binaries.at[i];
 		if (namer->uses.at[i].used && binary->identity.kind != BINARY_GENERATED)

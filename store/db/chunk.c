@@ -10,7 +10,7 @@
 
 enum {
 	HEADER_BYTES = 2 + 3 * 8,
-	ZSTD_LEVEL = 3
+	ZSTD_LEVEL = 1
 };
 
 struct perun_error *chunk_codec_prepare(struct chunk_codec *codec)
@@ -32,7 +32,9 @@ static uint64_t common_divisor(const uint64_t *values, size_t rows)
 {
 	uint64_t divisor = 0;
 	for (size_t i = 0; i < rows && divisor != 1; i++) {
-		for (uint64_t other = values[i]; other;) {
+		if (values[i] == divisor)
+			continue;
+		for (uint64_t other = divisor ? values[i] % divisor : values[i]; other;) {
 			uint64_t rest = divisor % other;
 			divisor = other;
 			other = rest;

@@ -77,8 +77,13 @@ static struct perun_error *restore_nodes(struct transfer *transfer, struct perun
 	AUTO_FREE struct open_node *stack = NULL;
 	TRY(ALLOCATE(first_edge, profile->functions.count + 2));
 	TRY(ALLOCATE(stack, MIN(profile->nodes.count, MAX_DEPTH) + 1));
-	vec_for_each(edge, edges)
-		first_edge[edge->caller + 1]++;
+	/* Each node waits for a look-up here, so keep that small enough for the CPU's cache. */
+	AUTO_FREE uint32_t *callees = NULL;
+	TRY(ALLOCATE(callees, edges->count));
+	for (size_t i = 0; i < edges->count; i++) {
+		first_edge[edges->at[i].caller + 1]++;
+		callees[i] = edges->at[i].callee;
+	}
 	for (size_t caller = 0; caller <= profile->functions.count; caller++)
 		first_edge[caller + 1] += first_edge[caller];
 
@@ -92,7 +97,7 @@ static struct perun_error *restore_nodes(struct transfer *transfer, struct perun
 		struct open_node parent = stack[depth -= stored.rise];
 		if (stored.rank >= parent.edge_count)
 			break;
-		uint32_t function = edges->at[parent.first_edge + stored.rank].callee;
+		uint32_t function = callees[parent.first_edge + stored.rank];
 		nodes[i] = (struct node){ parent.node, function };
 		const uint32_t *range = &first_edge[function + 1];
 		stack[++depth] = (struct open_node){ i, range[0], range[1] - range[0] };

@@ -89,8 +89,8 @@ struct perun_error *binary_set_add(struct binary_set *set, struct span path,
 struct perun_error *binary_open(struct binary_set *set, struct binary *binary) MUST_CHECK;
 
 struct symbol_match {
-	uint64_t address;	     /* as the binary's own tables count; else the offset */
-	const struct symbol *symbol; /* NULL if there is a problem */
+	uint64_t address;      /* as the binary's own tables count; else the offset */
+	struct symbol *symbol; /* NULL if there is a problem */
 	enum symbol_problem problem;
 };
 

@@ -38,7 +38,7 @@ struct perun_error *symbol_table_finish(struct symbol_table *table)
 	return NULL;
 }
 
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
 {
 	/* Assembly can nest one function in another. */
 	enum {

@@ -10,6 +10,8 @@ struct symbol {
 	const char *file; /* of a static function, else NULL */
 	/** Of several at one address, the highest is kept; of equals, the one added first. */
 	uint32_t preference;
+	/** Free for whoever looks it up, to remember what they made of it; at first 0. */
+	uint32_t memo;
 	/** It has no size: it reaches to the next symbol, and at most to @end. */
 	bool open_ended;
 };
@@ -25,7 +27,7 @@ void symbol_table_release(struct symbol_table *table);
 struct perun_error *symbol_table_finish(struct symbol_table *table) MUST_CHECK;
 
 /** NULL if no symbol covers @address. */
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
 
 /**
  * @name as people read it, which is also how perf shows it: C++ and Rust demangled, without
