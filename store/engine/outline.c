@@ -107,7 +107,8 @@ static struct perun_error *split_by_callee(struct outliner *outliner, const stru
 	size_t at = parent->first;
 	at += at < parent->end && stacks[at].leaf == parent->node;
 	for (uint32_t child = parent->node + 1; child < end[parent->node]; child = end[child]) {
-		struct group group = { .row = { depth, outliner->nodes.at[child].function },
+		struct group group = { .row = { .depth = depth,
+						.function = outliner->nodes.at[child].function },
 				       .first = at,
 				       .node = child };
 		for (; at < parent->end && stacks[at].leaf < end[child]; at++)
@@ -134,7 +135,9 @@ static struct perun_error *split_by_caller(struct outliner *outliner, const stru
 		TRY(sort_keyed(cursors + parent->first, parent->end - parent->first));
 	/* Stacks that have reached the root sort last. */
 	for (size_t at = parent->first; at < parent->end && cursors[at].key != NONE;) {
-		struct group group = { .row = { depth, (uint32_t)cursors[at].key }, .first = at };
+		struct group group = { .row = { .depth = depth,
+						.function = (uint32_t)cursors[at].key },
+				       .first = at };
 		for (; at < parent->end && cursors[at].key == group.row.function; at++)
 			add_stack(outliner, &group,
 				  &outliner->stacks.at[(uint32_t)cursors[at].payload], !depth);
