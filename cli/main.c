@@ -32,7 +32,8 @@ static struct perun_error *find_command(const char *name, const struct command *
 		if (!strcmp(commands[i]->name, name))
 			return NULL;
 	}
-	return fail("unknown command '%s'; see 'perun --help'", name);
+	return fail("%s '%s'; see 'perun --help'",
+		    *name == '-' ? "a command must go with" : "unknown command", name);
 }
 
 /* Like git's, the options that all commands take may come before the command. */

@@ -90,7 +90,7 @@ static bool is_abbreviated(const struct option_spec *spec, char **argv)
 	return strcspn(word + 2, "=") != strlen(spec->name);
 }
 
-static struct perun_error *check_values(struct arguments *arguments)
+static struct perun_error *check_values(const struct command *command, struct arguments *arguments)
 {
 	const char *symfs = arguments->open.read.symbols.symfs, *colour = arguments->colour;
 	if (symfs && access(symfs, X_OK))
@@ -101,6 +101,11 @@ static struct perun_error *check_values(struct arguments *arguments)
 	if (colour && strcmp(colour, "auto") != 0 && strcmp(colour, "always") != 0 &&
 	    strcmp(colour, "never") != 0)
 		return fail("--color is auto, always or never, not '%s'", colour);
+	size_t from_stdin = 0;
+	for (size_t i = 0; !command->runs_program && i < arguments->operand_count; i++)
+		from_stdin += !strcmp(arguments->operands[i], "-");
+	if (from_stdin > 1)
+		return fail("standard input can be read only once; give the others as files");
 	return arguments->time ? filter_set_time(&arguments->open.filter, arguments->time) : NULL;
 }
 
@@ -121,6 +126,9 @@ struct perun_error *parse_arguments(const struct command *command, int argc, cha
 		if (code == ':')
 			return fail("'%s' needs a value; see 'perun %s --help'", argv[optind - 1],
 				    command->name);
+		if (code == '?' && optopt && span_starts(span_of(argv[optind - 1]), "--") &&
+		    strchr(argv[optind - 1], '='))
+			return fail("'%s': that option takes no value", argv[optind - 1]);
 		char letter[] = { '-', (char)optopt, 0 };
 		if (index == parser.count)
 			return fail("unknown option '%s'; see 'perun %s --help'",
@@ -137,7 +145,7 @@ struct perun_error *parse_arguments(const struct command *command, int argc, cha
 		return fail("too %s arguments; use 'perun %s [OPTION...]%s%s'",
 			    arguments->operand_count < command->min_operands ? "few" : "many",
 			    command->name, *command->operands ? " " : "", command->operands);
-	return check_values(arguments);
+	return check_values(command, arguments);
 }
 
 void arguments_release(struct arguments *arguments)

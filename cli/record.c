@@ -51,6 +51,20 @@ static struct perun_error *make_request(const struct arguments *arguments,
 		return fail("'%s' is not a duration; write it like 10s or 500ms",
 			    arguments->duration);
 
+	uint64_t rate;
+	if (arguments->frequency && strcmp(arguments->frequency, "max") != 0 &&
+	    (!span_to_decimal(span_of(arguments->frequency), &rate) || !rate))
+		return fail("--frequency takes a number or 'max', not '%s'", arguments->frequency);
+	if (arguments->perf_options.count && *arguments->perf_options.at[0] != '-')
+		return fail("--perf-arg takes an option of perf's, such as -m64, not '%s'",
+			    arguments->perf_options.at[0]);
+	struct stat output;
+	if (arguments->output && (!strcmp(arguments->output, "-") ||
+				  (!stat(arguments->output, &output) && !S_ISREG(output.st_mode) &&
+				   !S_ISDIR(output.st_mode))))
+		return fail("--output needs a file that can be read again, which '%s' is not",
+			    arguments->output);
+
 	request->command =
 		arguments->operand_count ? (const char *const *)arguments->operands : NULL;
 	request->pids = arguments->pids;
@@ -93,6 +107,16 @@ static void scratch_release(struct scratch *scratch)
 	free(scratch->file);
 }
 
+static bool asks_for_clock(const struct arguments *arguments)
+{
+	const pattern_vec *lists[] = { &arguments->events, &arguments->perf_options };
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		vec_for_each(word, lists[i])
+			if (strstr(*word, "cpu-clock"))
+				return true;
+	return false;
+}
+
 static struct perun_error *describe_run(struct perun_profile *profile,
 					const struct arguments *arguments,
 					const struct record_result *result)
@@ -100,6 +124,16 @@ static struct perun_error *describe_run(struct perun_profile *profile,
 	struct run *run = profile->runs.at;
 	run->exit_status = result->exit_status;
 	run->failed = result->exit_status > 0;
+	if (*result->warning)
+		TRY(profile_warn(profile, "perf says: %s", result->warning));
+	if (arguments->events.count && !asks_for_clock(arguments) &&
+	    span_starts(span_of(profile->metrics.at->name), "cpu-clock"))
+		TRY(profile_warn(profile, "this machine cannot count %s, so perf sampled by %s",
+				 arguments->events.at[0], profile->metrics.at->name));
+	if (result->out_of_time)
+		TRY(run_add_loss(run, &profile->strings, "stopped", 1,
+				 "the program was stopped after %s, before it had ended",
+				 arguments->duration));
 	if (!arguments->operand_count)
 		return string_format(&profile->strings, &run->facts[RUN_COMMAND], "[%s%s]",
 				     arguments->pids ? "pid " : "all CPUs",
@@ -129,8 +163,6 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	TRY(batch_start(&batch, arguments, store));
 	if (!arguments->output)
 		TRY(scratch_create(&scratch));
-	else if (!strcmp(arguments->output, "-"))
-		return fail("--output needs a file, as standard output is the program's");
 	request.output = arguments->output ? arguments->output : scratch.file;
 	if (!request.command && !request.duration)
 		say("recording until Ctrl-C");

@@ -59,9 +59,6 @@ struct perun_error *subject_open(struct subject *subject, const struct arguments
 {
 	char **names = arguments->operands;
 	TRY(parse_view(arguments, &subject->view));
-	if (arguments->operand_count == SIDES && !strcmp(names[BASE], "-") &&
-	    !strcmp(names[TARGET], "-"))
-		return fail("standard input can be read only once; give one side as a file");
 	for (size_t side = BASE; side < arguments->operand_count; side++) {
 		subject->view.names[side] = names[side];
 		TRY(profile_open(store, names[side], &arguments->open, &subject->profiles[side]));
@@ -93,6 +90,8 @@ struct perun_error *run_view(struct arguments *arguments, struct perun_store *st
 	(void)status;
 	struct terminal terminal = console_terminal(arguments->colour);
 	bool is_tree = arguments->top_down || arguments->bottom_up;
+	if (arguments->min_percent && !is_tree)
+		return fail("--min-percent goes with --top-down or --bottom-up");
 	SCOPED(subject) subject = { 0 };
 	if (!arguments->json) {
 		subject.view.limit = terminal.width && !is_tree ? ROWS_ON_A_TERMINAL : 0;

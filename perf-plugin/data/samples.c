@@ -14,8 +14,16 @@ struct perun_error *add_metrics(struct perf_reader *reader)
 			continue;
 		bool has_period = event->attr.sample_type & PERF_SAMPLE_PERIOD || !event->attr.freq;
 		TRY(event_ensure_name(&reader->events, event));
+		size_t known = reader->builder->profile->metrics.count;
 		TRY(perf_event_metric(reader->builder, span_of(event->name), has_period,
 				      &event->metric));
+		/* Two events may have one name, but each counts all that happens. */
+		for (int copy = 2; event->metric < known; copy++) {
+			struct metric kind = reader->builder->profile->metrics.at[event->metric];
+			TRY(string_format(&reader->events.names, &kind.name, "%.*s#%d",
+					  (int)strcspn(kind.name, "#"), kind.name, copy));
+			TRY(builder_metric(reader->builder, &kind, &event->metric));
+		}
 	}
 	return NULL;
 }

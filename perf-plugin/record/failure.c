@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "base/files.h"
 #include "base/span.h"
 #include "perf-plugin/record/record.h"
@@ -23,6 +25,7 @@ struct perun_error *explain_perf_failure(const char *log, int status, bool all_c
 	enum {
 		LINES_QUOTED = 3
 	};
+	const char *whole = log;
 	if (strstr(log, "perf_event_paranoid") || strstr(log, "No permission to enable") ||
 	    strstr(log, "(Operation not permitted)"))
 		return forbidden(all_cpus);
@@ -49,6 +52,15 @@ struct perun_error *explain_perf_failure(const char *log, int status, bool all_c
 	if (!quote.count)
 		return fail("perf ended with status %d and gave no reason; try 'perf record' alone",
 			    status);
-	return fail("perf failed: %.*s (see 'perf list' and 'perf record -h')", (int)quote.count,
-		    quote.at);
+	return fail("perf failed: %.*s%s", (int)quote.count, quote.at,
+		    strstr(whole, "event") ? " (see 'perf list')" : "");
+}
+
+/* Lost records and hidden symbols show in the recording itself. */
+void find_perf_warning(const char *log, char *ret, size_t size)
+{
+	const char *start = strcasestr(log, "Maximum frequency rate");
+	start = start ? start : strstr(log, "Lowering default frequency");
+	if (start)
+		snprintf(ret, size, "%.*s", (int)strcspn(start, "\n"), start);
 }

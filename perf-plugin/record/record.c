@@ -206,20 +206,24 @@ struct perun_error *perf_record(const struct record_request *request, struct rec
 		TRY(child_start(request->command,
 				&(struct child_options){ .held = true, .mask = &session.original },
 				&session.program));
-	*ret = (struct record_result){ session.program.pid, NO_EXIT_STATUS, false };
+	*ret = (struct record_result){ .launched_pid = session.program.pid,
+				       .exit_status = NO_EXIT_STATUS };
 	TRY(start_perf(&session));
 	if (request->command)
 		TRY(child_proceed(&session.program));
 
 	siginfo_t cause = supervise(&session);
-	bool out_of_time = !cause.si_signo && session.program.pid;
+	ret->out_of_time = !cause.si_signo && session.program.pid;
 	if (session.perf.pid)
 		kill(session.perf.pid, SIGINT);
 	end_program(&session, &cause);
 	ret->interrupted = cause.si_signo;
-	if (request->command && !out_of_time)
+	if (request->command && !ret->out_of_time)
 		ret->exit_status = session.program.status;
 	int status = child_wait(&session.perf);
+	SCOPED_VEC byte_vec log = { 0 };
+	TRY(read_log(&session, &log));
+	find_perf_warning(log.at, ret->warning, sizeof(ret->warning));
 	/* If it was killed, what it wrote until then is read, with a warning. */
 	return !status || (status > 128 && status < 128 + NSIG) ? NULL : perf_failed(&session);
 }

@@ -15,7 +15,8 @@ struct record_request {
 struct record_result {
 	int32_t launched_pid; /* 0 without a command */
 	int exit_status; /* of the command, or NO_EXIT_STATUS if there is none or we ended it */
-	bool interrupted;
+	bool interrupted, out_of_time;
+	char warning[240]; /* what perf remarked on, or "" */
 };
 
 /**
@@ -24,6 +25,9 @@ struct record_result {
  */
 struct perun_error *perf_record(const struct record_request *request,
 				struct record_result *ret) MUST_CHECK;
+
+/** Put the first of the warnings in @log that bears on the numbers into @ret. */
+void find_perf_warning(const char *log, char *ret, size_t size);
 
 /** Say in one line why perf failed, given all that it printed. */
 struct perun_error *explain_perf_failure(const char *log, int status, bool all_cpus) ERROR_MAKER;

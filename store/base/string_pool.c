@@ -9,11 +9,19 @@ void string_pool_release(struct string_pool *pool)
 	id_table_release(&pool->index);
 }
 
+static uint32_t find(const struct string_pool *pool, struct span text, uint32_t hash)
+{
+	return id_table_find(&pool->index, hash, id, span_equal(pool->strings.at[id], text));
+}
+
+bool string_is_known(const struct string_pool *pool, struct span text)
+{
+	return find(pool, text, hash_bytes(text.at, text.length)) != NONE;
+}
+
 struct perun_error *string_id(struct string_pool *pool, struct span text, uint32_t *ret)
 {
-	uint32_t hash = hash_bytes(text.at, text.length);
-	uint32_t found =
-		id_table_find(&pool->index, hash, id, span_equal(pool->strings.at[id], text));
+	uint32_t hash = hash_bytes(text.at, text.length), found = find(pool, text, hash);
 	if (found == NONE) {
 		if (memchr(text.at, '\0', text.length))
 			return fail("a name holds a NUL byte; the file is damaged");

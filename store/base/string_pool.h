@@ -18,7 +18,9 @@ void string_pool_release(struct string_pool *pool);
 /** Find or add @text, which must not hold a NUL byte. Ids count up from 0. */
 struct perun_error *string_id(struct string_pool *pool, struct span text, uint32_t *ret) MUST_CHECK;
 
-/** Likewise, but give the pool's copy. */
+bool string_is_known(const struct string_pool *pool, struct span text);
+
+/** Like string_id(), but give the pool's copy. */
 struct perun_error *string_keep(struct string_pool *pool, struct span text,
 				const char **ret) MUST_CHECK;
 

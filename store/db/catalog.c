@@ -12,6 +12,11 @@ struct perun_error *store_check_name(const char *name)
 			return fail(
 				"a profile's name cannot start with '%s'; choose another than '%s'",
 				reserved[i], name);
+	for (const char *at = name; *at; at++)
+		if (*at == '@' || (unsigned char)*at < ' ')
+			return fail(
+				"a profile's name cannot hold '@' or a control character; choose another than '%s'",
+				name);
 	const char *tilde = strrchr(name, '~');
 	uint64_t age;
 	if (tilde && span_to_decimal(span_of(tilde + 1), &age))
@@ -41,7 +46,7 @@ struct perun_error *store_select_name(struct perun_store *store, const char *nam
 		*tilde = '\0';
 	return collect(query_start(store,
 				   "SELECT id FROM run WHERE name = ?1 AND generation = ("
-				   "SELECT DISTINCT generation FROM run WHERE name = ?1 "
+				   "SELECT generation FROM run WHERE name = ?1 GROUP BY generation "
 				   "ORDER BY generation DESC LIMIT 1 OFFSET ?2) ORDER BY id",
 				   SQL_TEXT(stem), SQL_INT(MIN(age, INT32_MAX))),
 		       ret);

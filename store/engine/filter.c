@@ -74,8 +74,10 @@ static struct perun_error *select_threads(const struct filter *filter,
 	TRY(ALLOCATE(*ret, profile->threads.count));
 	for (size_t i = 0; i < profile->threads.count; i++) {
 		const struct thread *thread = &profile->threads.at[i];
-		(*ret)[i] = task_matches(&filter->threads, thread->tid, thread->name) &&
-			    task_matches(&filter->processes, thread->pid, thread->process);
+		(*ret)[i] =
+			task_matches(&filter->threads, thread->tid, thread->name) &&
+			task_matches(&filter->processes,
+				     thread->pid < 0 ? thread->tid : thread->pid, thread->process);
 	}
 	return NULL;
 }

@@ -7,10 +7,14 @@ static struct perun_error *finish(struct perun_builder *builder, const struct fi
 {
 	AUTO(perun_profile) *profile = NULL;
 	TRY(builder_finish_copy(builder, &profile));
-	if (!filter_is_empty(filter) && profile->nodes.count == 1)
-		TRY(profile_warn(profile,
-				 "the filters leave nothing; a pattern must match a whole name, "
-				 "so try it between asterisks"));
+	int64_t duration = vec_last(&profile->runs)->duration;
+	if (filter->by_time && filter->from > duration)
+		TRY(profile_warn(profile, "--time leaves nothing, as the run lasts %s s",
+				 quotient_format(duration / 1000000, 1000).text));
+	else if (!filter_is_empty(filter) && profile->nodes.count == 1)
+		TRY(profile_warn(
+			profile,
+			"the filters leave nothing; note that a pattern must match a whole name"));
 	*ret = TAKE(profile);
 	return NULL;
 }
@@ -112,6 +116,9 @@ struct perun_error *profile_open(struct perun_store *store, const char *name,
 	TRY(store_end(store, open_stored(store, name, is_file, options, &profile)));
 	if (!profile && is_file)
 		return open_file(name, options, ret);
+	if (!profile && span_starts(span_of(name), "run:"))
+		return fail("there is no '%s' in store '%s'; 'perun list --runs' shows the ids",
+			    name, store_path(store));
 	if (!profile)
 		return fail("'%s' is no file, and no profile or run in store '%s'; "
 			    "'perun list' shows what there is",

@@ -23,19 +23,31 @@ const struct function *overlay_function(const struct overlay *overlay, uint32_t 
 	return function_on(overlay, side, id[side]);
 }
 
-/*
- * Two builds may be called app-old and app-new, or one side may be text that names no objects.
- * So where a function of one side is next to its namesake of the other, the two are one.
- */
+/* Two builds may be called app-old and app-new, or one side may be text that names no objects. */
+static bool is_same_function(const struct overlay *overlay, struct function_pair pair)
+{
+	const struct function *base = function_on(overlay, BASE, pair.id[BASE]);
+	const struct function *target = function_on(overlay, TARGET, pair.id[TARGET]);
+	if (strcmp(base->name, target->name) != 0 ||
+	    (*base->file && *target->file && strcmp(base->file, target->file) != 0))
+		return false;
+	if (!*base->object || !*target->object || !strcmp(base->object, target->object))
+		return true;
+	return strcmp(base->name, UNKNOWN_FUNCTION) != 0 &&
+	       !string_is_known(&overlay->profiles[TARGET]->strings, span_of(base->object)) &&
+	       !string_is_known(&overlay->profiles[BASE]->strings, span_of(target->object));
+}
+
+/* Only a neighbour can be joined, or the trees would no longer be sorted alike. */
 static bool join_namesake(struct overlay *overlay, enum side side, uint32_t id)
 {
-	if (!overlay->functions.count)
+	if (!overlay->functions.count || vec_last(&overlay->functions)->id[side] != NONE)
 		return false;
-	struct function_pair *last = vec_last(&overlay->functions);
-	if (last->id[side] != NONE || strcmp(function_on(overlay, !side, last->id[!side])->name,
-					     function_on(overlay, side, id)->name) != 0)
+	struct function_pair joined = *vec_last(&overlay->functions);
+	joined.id[side] = id;
+	if (!is_same_function(overlay, joined))
 		return false;
-	last->id[side] = id;
+	*vec_last(&overlay->functions) = joined;
 	return true;
 }
 

@@ -40,12 +40,11 @@ static bool ends_in_count(struct span line)
 	return line.length && decimal_parse(count, &ignored);
 }
 
-/* A Ruby frame such as "#<Class:Foo>" also starts with a hash. */
+/* Frames start with a hash too, such as Ruby's "#<Class:Foo>", but with no space after it. */
 static bool is_comment(struct span line)
 {
 	return line.at[0] == '#' &&
-	       !(span_starts(line, "#<") || (memchr(line.at, ';', line.length) &&
-					     !is_blank(line.at[1]) && ends_in_count(line)));
+	       (!ends_in_count(line) || is_blank(line.at[1]) || line.at[1] == '#');
 }
 
 static size_t common_prefix(const char *a, const char *b, size_t limit)
@@ -161,13 +160,17 @@ static struct perun_error *folded_read(struct input **input, const struct read_o
 /* Lenient, so that a bad first line gets the reader's message about it. */
 static bool folded_sniff(struct span head)
 {
-	if (span_starts(head, "#<"))
+	const char *end = memchr(head.at, '\n', head.length);
+	struct span first = span_between(head.at, end ? end : span_end(head));
+	span_drop_suffix(&first, "\r");
+	if (span_starts(first, "#") && !is_comment(span_trim(first)))
 		return true;
 	for (int tries = 0; tries < 3; tries++) {
 		struct span line = span_trim(sniff_line(&head));
 		if (memchr(line.at, '\0', line.length))
 			return false;
-		if (ends_in_count(line))
+		if (ends_in_count(line) ||
+		    (memchr(line.at, ';', line.length) && is_digit(span_end(line)[-1])))
 			return true;
 	}
 	return false;

@@ -1,4 +1,5 @@
 /* The text that "perf script" prints: a header line per sample, then its frames, leaf first. */
+#include "base/sort.h"
 #include "formats/formats.h"
 #include "formats/perf_names.h"
 #include "formats/perf_script_line.h"
@@ -58,11 +59,18 @@ static struct perun_error *function_of(struct script_reader *reader,
 	return builder_function(builder, frame->symbol, object, builder->empty_string, ret);
 }
 
+static struct perun_error *too_few_fields(void)
+{
+	return fail("no sample is here that can be told apart; give 'perf script' -F +time,+event");
+}
+
 static struct perun_error *close_sample(struct script_reader *reader)
 {
 	if (!reader->open)
 		return NULL;
 	struct perun_builder *builder = reader->builder;
+	if (!reader->stack.count && !reader->has_time && !reader->has_event && !reader->samples)
+		return too_few_fields();
 	if (!reader->stack.count && reader->header_function == NONE)
 		TRY(function_of(reader, &(struct script_frame){ span_of(""), span_of(""), false },
 				&reader->header_function));
@@ -85,6 +93,19 @@ static bool find_header_frame(struct span rest, struct script_frame *ret)
 	enum {
 		ADDRESS_COLUMN = 16
 	};
+	static const char *const later_fields[] = { " ilen: ", " insn: ", " ABI:", "\t IPC: " };
+	for (size_t i = 0; i < COUNT_OF(later_fields); i++) {
+		const char *field =
+			memmem(rest.at, rest.length, later_fields[i], strlen(later_fields[i]));
+		rest = field ? span_between(rest.at, field) : rest;
+	}
+	/* Other fields have no label, but follow the object's path. */
+	const char *path = memmem(rest.at, rest.length, " (/", 3);
+	path = path ? path : memmem(rest.at, rest.length, " ([", 3);
+	if (path && !span_ends(span_trim(rest), ")")) {
+		const char *close = memrchr(path, ')', (size_t)(span_end(rest) - path));
+		rest = close ? span_between(rest.at, close + 1) : rest;
+	}
 	struct span frame = rest, after = rest, word;
 	bool aligned = false;
 	uint64_t address;
@@ -182,6 +203,9 @@ static struct perun_error *read_line(struct script_reader *reader, struct span l
 	struct span text = span_trim(line);
 	if (!text.length)
 		return close_sample(reader);
+	/* Source text, from the srccode field. */
+	if (reader->has_layout && line.length > 1 && line.at[0] == '|' && is_digit(line.at[1]))
+		return NULL;
 	bool indented = text.at != line.at;
 	struct script_frame frame;
 	struct script_header header;
@@ -209,24 +233,30 @@ static struct perun_error *read_line(struct script_reader *reader, struct span l
 	if (reader->has_layout && line.at[0] == ' ' && !reader->input->unterminated &&
 	    (reader->open || memchr(text.at, ':', text.length)))
 		return NULL;
+	if (!reader->has_layout)
+		return too_few_fields();
 	return fail(
 		"'%.*s' is neither a sample nor a frame of one; the file is damaged or cut short",
 		SPAN_EXCERPT(text));
 }
 
 /* Only a main thread's line tells the name of its process. */
-static void name_processes(struct perun_profile *profile)
+static struct perun_error *name_processes(struct perun_profile *profile)
 {
-	const char *main_name = NULL;
-	int32_t main_pid = -1;
+	SCOPED_VEC VEC(struct keyed) main_threads = { 0 };
+	struct thread *threads = profile->threads.at;
+	for (size_t i = 1; i < profile->threads.count; i++)
+		if (threads[i].pid == threads[i].tid)
+			TRY(vec_push(&main_threads, (struct keyed){ (uint32_t)threads[i].pid, i }));
+	TRY(sort_keyed(main_threads.at, main_threads.count));
 	vec_for_each(thread, &profile->threads) {
-		if (thread->pid == thread->tid || thread->pid < 0) {
-			main_name = thread->process = thread->name;
-			main_pid = thread->pid;
-		} else {
-			thread->process = thread->pid == main_pid ? main_name : thread->name;
-		}
+		size_t after = vec_upper_bound(&main_threads, key, (uint32_t)thread->pid);
+		bool has_main = thread->pid >= 0 && thread->pid != thread->tid && after &&
+				main_threads.at[after - 1].key == (uint32_t)thread->pid;
+		thread->process =
+			has_main ? threads[main_threads.at[after - 1].payload].name : thread->name;
 	}
+	return NULL;
 }
 
 static struct perun_error *perf_script_read(struct input **input,
@@ -246,7 +276,7 @@ static struct perun_error *perf_script_read(struct input **input,
 		return fail("it holds no samples; record for longer, or at a higher frequency");
 	vec_for_each(event, &reader.events)
 		TRY(builder_tally(builder, event->metric));
-	name_processes(builder->profile);
+	TRY(name_processes(builder->profile));
 	TRY(builder_loss(builder, "lost", reader.lost,
 			 "perf lost %" PRIu64 " records; record with a lower -F or a larger -m",
 			 reader.lost));
@@ -263,10 +293,15 @@ static bool perf_script_sniff(struct span head)
 	struct script_frame frame;
 	if (memmem(line.at, line.length, "PERF_RECORD_", 12) && !memchr(line.at, ';', line.length))
 		return true;
-	if (!script_parse_header(line, &header) || memchr(line.at, '\0', line.length))
+	if (memchr(line.at, '\0', line.length))
 		return false;
-	if (next.length && is_blank(next.at[0]) && script_parse_frame(next, &frame))
+	/* An indented address. Even if fields are missing, the reader knows best what to say. */
+	if ((span_starts(next, "\t") || span_starts(next, "    ")) &&
+	    script_parse_frame(next, &frame) &&
+	    span_end(span_next_word(&(struct span){ next.at, next.length })) - next.at >= 8)
 		return true;
+	if (!script_parse_header(line, &header))
+		return false;
 	return !memchr(header.comm.at, ';', header.comm.length) &&
 	       (header.has_time || (header.event.length && find_header_frame(header.rest, &frame)));
 }

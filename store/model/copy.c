@@ -69,7 +69,7 @@ static struct perun_error *map_node(struct copier *copier, uint32_t thread, uint
 	for (; old != PERUN_ROOT && !copier->nodes[old]; old = nodes[old].parent)
 		copier->path[depth++] = old;
 	uint32_t copy = old == PERUN_ROOT ? PERUN_ROOT : copier->nodes[old] - 1;
-	if (selection->thread_frames) {
+	if (selection->thread_frames && copier->from->threads.count > 1) {
 		const struct thread *owner = &copier->from->threads.at[thread];
 		TRY(descend(copier, owner->process, owner->pid, &copy));
 		TRY(descend(copier, owner->name, owner->tid, &copy));
