@@ -1,0 +1,65 @@
+"""Runs each libFuzzer target briefly. FUZZ_SECONDS=60 makes that a real search."""
+
+import gzip
+import os
+import re
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.perun import BUILD
+from support.programs import build_spinner, output_of, record_spinner
+
+FOLDED = "# comment\nmain;a b;c 12\r\nmain;a 0.5\n#<Class>;x 1e3\n 4\n"
+SCRIPT = """\
+# hostname : box
+my app 10/11 [001] 5.000100: 250 cpu-clock:u:
+\t11a4 clamp+0x24 (inlined)
+  util.h:14
+\t11a4 f(int)+0x24 (/opt/app (deleted))
+
+app 10/10 [000] 5.000200: PERF_RECORD_LOST lost 3
+app 10/10 [000] 5.000300: 7 cycles:ppp:      7fa68b1f2d84 start+0x4 (/lib/ld.so)
+"""
+KALLSYMS = "ffffffff81000000 T _text\nffffffff81000040 t _Z1fv\nffffffffc0000000 t read\t[ext4]\n"
+
+
+def recordings(directory):
+    return [record_spinner(directory, f"{i}.data", "-F", "999", *options, count=10**6).read_bytes()
+            for i, options in enumerate([["-g"], ["-g", "-z"], ["-e", "page-faults:u"]])]
+
+
+def chunks(directory):
+    (directory / "planes").write_bytes(bytes(range(20)))
+    output_of("zstd", "--no-check", "planes", cwd=directory)
+    return [struct.pack("<HBBQQQ", 9, 1, 2, 5, 6, 7) + (directory / "planes.zst").read_bytes()]
+
+
+# A target's name, and what makes its seeds in a directory.
+SEEDS = {
+    "chunk": chunks,
+    "elf": lambda directory: [build_spinner(directory).read_bytes()],
+    "folded": lambda _: [FOLDED, FOLDED.encode("utf-16"), gzip.compress(FOLDED.encode(), mtime=0)],
+    "kallsyms": lambda _: [KALLSYMS],
+    "perf_data": recordings,
+    "perf_script": lambda _: [SCRIPT, "app 7 cycles:\n\t1 f (/a)\n"],
+    "stored_run": lambda _: [bytes([chunk, 1, 0, 1]) for chunk in range(50)],
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in Path(__file__).parent.glob("*.c")))
+def test_fuzzer(name, tmp_path):
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    for number, seed in enumerate(SEEDS[name](tmp_path)):
+        (corpus / str(number)).write_bytes(seed.encode() if isinstance(seed, str) else seed)
+    seconds = os.environ.get("FUZZ_SECONDS")
+    budget = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", "-runs=1000"]
+    done = subprocess.run(
+        [BUILD / "fuzz/fuzzers" / name, "-timeout=60", *budget, corpus], cwd=tmp_path,
+        env={"HOME": str(tmp_path), "TMPDIR": str(tmp_path), "PATH": os.environ["PATH"]},
+        capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, f"the input is in {tmp_path}\n{done.stderr[-6000:]}"
+    assert re.search(r"Done \d+ runs", done.stderr)

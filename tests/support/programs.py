@@ -1,0 +1,29 @@
+"""A small real program, and perf's recording of it."""
+
+import subprocess
+
+SPINNER = """
+#include <stdlib.h>
+static void spin(long count) { for (volatile long i = 0; i < count; i++) continue; }
+void left(long count) { spin(2 * count); }
+void right(long count) { spin(count); }
+int main(int argc, char **argv) { left(atol(argv[1])); right(atol(argv[1])); }
+"""
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def build_spinner(directory):
+    (directory / "spinner.c").write_text(SPINNER)
+    output_of("gcc", "-g", "-fno-omit-frame-pointer", "-o", "spinner", "spinner.c", cwd=directory)
+    return directory / "spinner"
+
+
+def record_spinner(directory, name, *options, count=10_000_000):
+    output_of("perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:u", "-o", name,
+              *options, "--", build_spinner(directory), str(count), cwd=directory)
+    return directory / name
