@@ -1,0 +1,16 @@
+"""The demo finds the regression that it plants."""
+
+import shutil
+
+from support.perun import ROOT
+from support.programs import output_of
+
+
+def test_demo_names_the_function_that_got_slower(plain_perun):
+    """A copy runs, as the demo writes beside its source."""
+    perun = plain_perun
+    demo = shutil.copytree(ROOT / "contrib/demo", perun.directory / "contrib/demo")
+    shown = output_of(demo / "run", env={**perun.environment, "PERUN": str(perun.binary)})
+    first_row = shown.split("Function")[1].splitlines()[1].split()
+    assert "same_word" in first_row and "worse" in first_row
+    assert "same_word" in (perun.directory / "build/demo/diff.svg").read_text()

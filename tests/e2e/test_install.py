@@ -1,0 +1,40 @@
+"""What "make install" delivers."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support.perun import BUILD, ROOT, Perun
+from support.programs import output_of
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    stage = tmp_path_factory.mktemp("staging area")
+    output_of("make", "-s", "-C", ROOT, f"BUILD={BUILD}", f"DESTDIR={stage}", "PREFIX=/opt/perun",
+              "install", env={"PATH": os.environ["PATH"]})
+    return stage / "opt/perun"
+
+
+def test_everything_is_inside_the_prefix(prefix):
+    for directory in (prefix, prefix.parent):
+        assert list(directory.parent.iterdir()) == [directory]
+
+
+def test_the_library_exports_the_names_of_its_header_alone(prefix):
+    header = re.sub(r"/\*.*?\*/", "", (prefix / "include/perun.h").read_text(), flags=re.DOTALL)
+    exported = output_of("nm", "-D", "--defined-only", "-j", prefix / "lib/libperun.so").split()
+    assert {*exported} == {*re.findall(r"\b(perun_\w+)\(", header)}
+
+
+@pytest.mark.parametrize("compiler", ["gcc -std=c99", "g++ -x c++"])
+def test_a_program_stores_a_run_that_the_command_reads(prefix, tmp_path, compiler):
+    perun = Perun(prefix / "bin/perun", tmp_path)
+    output_of(*compiler.split(), "-Wall", "-Wextra", "-pedantic", "-Werror",
+              Path(__file__).with_name("library_user.c"), f"-I{prefix}/include", f"-L{prefix}/lib",
+              "-lperun", "-o", tmp_path / "user")
+    environment = {**perun.environment, "LD_LIBRARY_PATH": str(prefix / "lib")}
+    assert output_of(tmp_path / "user", env=environment) == "main 1 42\nwork 41 41\n"
+    assert perun.folded("mine") == {"main": 1, "main;work": 41}
