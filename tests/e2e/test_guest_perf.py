@@ -43,19 +43,17 @@ def test_a_module_is_named(guest):
     assert "brd_submit_bio" in names and names <= set(listed)
 
 
-def test_kernel_counts_equal_perf_report(guest):
-    expected = perf.report(guest / "system/perf.data", "--kallsyms", guest / "system/kallsyms")
-    assert kernel_costs(expected)
-    assert kernel_costs(self_costs(report_from(guest / "system", "report"))) == kernel_costs(
-        expected)
-
-
-def test_import_on_the_host(perun, guest):
-    path = guest / "system/perf.data"
-    there = report_from(guest / "system", "report")
-    here = perun.json("report", "--kallsyms", guest / "system/kallsyms", path)
-    assert names_in(here, "[brd]") == names_in(there, "[brd]")
-    assert "other_kernel" not in losses(here)
+def test_import_on_the_host_equals_perf_report(perun, guest):
+    path, kallsyms = guest / "system/perf.data", guest / "system/kallsyms"
+    expected = kernel_costs(perf.report(path, "--kallsyms", kallsyms))
+    assert expected
+    report = perun.json("report", "--kallsyms", kallsyms, path)
+    assert kernel_costs(self_costs(report)) == expected
+    assert not any("--kallsyms" in loss["message"] for loss in report["runs"][0]["losses"])
+    # The stored run lacks only what the command did before its exec.
+    there = kernel_costs(self_costs(report_from(guest / "system", "report")))
+    assert all(count <= expected[key] for key, count in there.items())
+    assert all(there[key] == count for key, count in expected.items() if key[0] == "[brd]")
 
 
 @pytest.mark.parametrize("name, setting", [("forbidden", 1), ("forbidden-all", 0)])

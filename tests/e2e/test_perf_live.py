@@ -146,8 +146,10 @@ def test_precision_is_no_part_of_a_name(perun, recording):
 
 def test_two_events_of_one_name_are_not_added(perun, recording):
     path = recording("twice", "-e cpu-clock:u -e cpu-clock:pu")
-    first = sum(sample.period for sample in perf.script(path) if sample.event == "cpu-clock:u")
-    assert totals(perun.json("report", path))["cpu-clock:u"] == first
+    found = totals(perun.json("report", path))
+    for metric, event in ("cpu-clock:u", "cpu-clock:u"), ("cpu-clock:u#2", "cpu-clock:pu"):
+        assert found[metric] == sum(sample.period for sample in perf.script(path)
+                                    if sample.event == event)
 
 
 def test_the_run_is_described(perun, recording):

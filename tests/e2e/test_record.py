@@ -7,7 +7,7 @@ import pytest
 from support import perf
 from support.reports import losses, names_in, self_costs, totals
 from support.users import ordinary_user
-from support.workloads import build
+from support.workloads import build, output_of
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +37,9 @@ def test_streams_arguments_and_environment_pass_through(perun, stacks):
 
 
 def test_the_program_inherits_no_descriptors_or_signal_settings(perun, stacks):
-    for command, expected in (["ls", "/proc/self/fd"], "0\n1\n2\n3\n"), (
-            ["grep", "-cE", r"^Sig(Blk|Ign):\s0+$", "/proc/self/status"], "2\n"):
-        assert perun("record", "-e", "page-faults", "--", *command).stdout == expected
+    for command in ["ls", "/proc/self/fd"], ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]:
+        done = perun("record", "-e", "page-faults/period=1/", "--", *command)
+        assert done.stdout == output_of(*command)
 
 
 @pytest.mark.parametrize("ending, status", [("exit 1", 1), ("exit 2", 2), ("exit 255", 255),
@@ -93,10 +93,18 @@ def test_options_reach_perf_and_the_file_is_kept(perun, stacks, tmp_path):
     path = tmp_path / "kept.data"
     settings = perf.read("evlist", path, "-v")
     assert all(part in settings for part in ("sample_freq }: 500,", "|CPU", "use_clockid: 1"))
-    clock = [sample.period for sample in perf.script(path) if sample.event == "task-clock:u"]
+    clock = [sample.period for sample in perf.script(path)
+             if (sample.event, sample.thread) == ("task-clock:u", "stacks")]
     report = perun.json("report", "stacks")
     assert list(totals(report))[:2] == ["task-clock:u", "page-faults:u"]
     assert totals(report)["task-clock:u"] == sum(clock) == 2000000 * len(clock)
+
+
+def test_an_event_that_perf_replaces_is_named(perun, stacks):
+    """Without hardware counters, perf turns to a clock."""
+    errors = perun("record", "-e", "cycles", stacks, 10).stderr
+    replaced = perun.json("report", "stacks")["metrics"][0]["unit"] == "ns"
+    assert ("cannot count cycles" in errors) == replaced
 
 
 @pytest.mark.parametrize("word", ["-z", "--threads"])
@@ -121,6 +129,7 @@ def test_no_call_graph(perun, stacks):
     ("--with nothing", "no collector 'nothing'"),
     ("-o nowhere/perf.data", "nowhere/perf.data"),
     ("-o -", "--output"),
+    ("-o /dev/null", "/dev/null"),
     ("--label unpaired", "KEY=VALUE"),
     ("--store /dev/null/profiles.db", "/dev/null"),
 ])

@@ -40,10 +40,15 @@ def is_gone(pid):
     return not Path(f"/proc/{pid}").exists()
 
 
+def take_terminal():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
 def test_ctrl_c_at_a_terminal_keeps_the_run(perun, endless):
     keyboard, terminal = pty.openpty()
     with perun.start("record", endless, stdin=terminal, start_new_session=True,
-                     preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) as process:
+                     preexec_fn=take_terminal) as process:
         program = int(process.stdout.readline())
         os.write(keyboard, b"\x03")
         process.communicate(timeout=60)
@@ -65,7 +70,7 @@ def test_a_signal_is_passed_on_and_keeps_the_run(perun, endless, number):
 
 
 def test_duration_ends_a_command(perun, endless):
-    perun("record", "--duration", "500ms", endless)
+    assert "stopped after 500ms" in perun("record", "--duration", "500ms", endless).stderr
     run, = kept_run(perun)["runs"]
     assert (run["failed"], run["exit_status"]) == (False, None)
 

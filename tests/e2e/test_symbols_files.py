@@ -1,6 +1,7 @@
 """Where symbols are found, and that those of another build are never used."""
 
 import gzip
+import os
 import shutil
 
 import pytest
@@ -74,6 +75,9 @@ def test_a_binary_that_was_rebuilt_while_perf_ran(plain_perun, tmp_path, program
     rebuild(tmp_path / "other")
     path = perf.record(tmp_path / "perf.data", "-g", "sh", "-c",
                        f"{program} 10; mv {tmp_path}/other {program}")
+    assert "hot_two" not in names_in(plain_perun.json("report", path), "stacks")
+    # As when perf ends in the same clock tick in which it links the file into its cache.
+    os.utime(path, ns=(program.stat().st_ctime_ns,) * 2)
     assert "hot_two" not in names_in(plain_perun.json("report", path), "stacks")
 
 

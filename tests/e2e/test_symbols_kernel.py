@@ -46,6 +46,15 @@ def test_the_running_kernel_does_not_name_another(perun, path):
     assert losses(perun.json("report", "other")) == {"other_kernel": 2}
 
 
+def test_another_kernels_vdso_is_not_blamed_on_kallsyms(perun):
+    start = 0x7fff00000000
+    path = perun.write("perf.data", data.as_file(
+        [data.mmap(1, "[vdso]", start, 0x2000, identity="cd" * 20), data.sample(2, start + 0x900)]))
+    warning = perun("import", "--name", "vdso", path).stderr
+    assert "[vdso]" in warning and "--kallsyms" not in warning
+    assert perun.folded("vdso") == {"[unknown]": 1}
+
+
 def test_kallsyms_from_the_build_id_cache(perun, path):
     cache = perun.directory / ".debug/.build-id/ab" / ("ab" * 19)
     cache.mkdir(parents=True)
