@@ -26,7 +26,7 @@ def test_each_command_has_help(perun):
     ("report -Z app", "'-Z'"),
     ("report --jso app", "--json"),
     ("report --json=1 app", "no value"),
-    ("--store", "needs a value"),
+    ("--store", "command must"),
     ("import - -", "only once"),
     ("report --min-percent 5 app", "--min-percent"),
     ("report app --metric", "needs a value"),
