@@ -57,9 +57,8 @@ struct perun_error *input_decode_text(struct input **input)
 		(*input)->release = release_converter;
 	}
 	TRY(input_fill(*input, SNIFF_BYTES));
-	struct span head = input_head(*input);
-	if (span_drop_prefix(&head, "\xef\xbb\xbf"))
-		(*input)->at = head.at;
+	struct span head = without_marks(input_head(*input));
+	(*input)->at = head.at;
 	if (!memchr(head.at, '\n', head.length) && memchr(head.at, '\r', head.length))
 		(*input)->line_break = '\r';
 	return NULL;

@@ -156,7 +156,7 @@ struct perun_error *input_line(struct input *input, struct span *ret)
 		*ret = (struct span){ 0 };
 		return NULL;
 	}
-	*ret = span_between(input->at, stop ? stop : input->end);
+	*ret = without_marks(span_between(input->at, stop ? stop : input->end));
 	input->at = stop ? stop + 1 : input->end;
 	input->unterminated = !stop;
 	input->line++;

@@ -71,6 +71,14 @@ static inline struct perun_error *input_fill(struct input *input, size_t wanted)
 /** Consume @count bytes, or all that are left. */
 struct perun_error *input_skip(struct input *input, uint64_t count) MUST_CHECK;
 
+/** Files that were joined keep their byte order marks, so any line may start with some. */
+static inline struct span without_marks(struct span line)
+{
+	while (UNLIKELY(span_drop_prefix(&line, "\xef\xbb\xbf")))
+		;
+	return line;
+}
+
 /** The next line without its break, valid until the next read. At the end, ret->at is NULL. */
 struct perun_error *input_line(struct input *input, struct span *ret) MUST_CHECK;
 

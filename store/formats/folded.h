@@ -4,6 +4,9 @@
 #include "base/files.h"
 #include "formats/formats.h"
 
+/** Whether @line has the shape of a stack: some text, then a count. */
+bool folded_ends_in_count(struct span line);
+
 /** The text of the stack that a walk in preorder is at. */
 struct folded_line {
 	byte_vec text;

@@ -13,7 +13,7 @@ struct folded_reader {
 	uint32_t metric;
 	byte_vec previous;
 	VEC(struct known_frame) frames;
-	uint64_t stacks, rounded, with_two_counts;
+	uint64_t stacks, rounded, with_two_counts, doubtful_comments;
 };
 
 static void folded_reader_release(struct folded_reader *reader)
@@ -33,18 +33,31 @@ static struct span split_count(struct span *line)
 	return count;
 }
 
-static bool ends_in_count(struct span line)
+bool folded_ends_in_count(struct span line)
 {
 	struct decimal ignored;
+	line = span_trim(line);
 	struct span count = split_count(&line);
 	return line.length && decimal_parse(count, &ignored);
 }
 
-/* Frames start with a hash too, such as Ruby's "#<Class:Foo>", but with no space after it. */
-static bool is_comment(struct span line)
+enum line_kind {
+	LINE_STACK,
+	LINE_COMMENT,
+	LINE_DOUBTFUL, /* read as a comment, though it could be a stack */
+};
+
+/* Frames start with a hash too, such as Ruby's "#<Class:Foo>". */
+static enum line_kind kind_of(struct span line)
 {
-	return line.at[0] == '#' &&
-	       (!ends_in_count(line) || is_blank(line.at[1]) || line.at[1] == '#');
+	if (LIKELY(line.at[0] != '#') || span_starts(line, "#<"))
+		return LINE_STACK;
+	if (!folded_ends_in_count(line))
+		return LINE_COMMENT;
+	bool set_off = is_blank(line.at[1]) || line.at[1] == '#';
+	if (memchr(line.at, ';', line.length))
+		return set_off ? LINE_DOUBTFUL : LINE_STACK;
+	return set_off ? LINE_COMMENT : LINE_DOUBTFUL;
 }
 
 static size_t common_prefix(const char *a, const char *b, size_t limit)
@@ -115,8 +128,11 @@ static struct perun_error *read_count(struct folded_reader *reader, struct span 
 static struct perun_error *read_line(struct folded_reader *reader, struct span line)
 {
 	struct span stack = span_trim(line);
-	if (!stack.length || is_comment(stack))
+	enum line_kind kind = stack.length ? kind_of(stack) : LINE_COMMENT;
+	if (kind != LINE_STACK) {
+		reader->doubtful_comments += kind == LINE_DOUBTFUL;
 		return NULL;
+	}
 	struct span count = split_count(&stack);
 	/* Collapsing a sample without frames gives " 1", but a bare number is a line cut in two. */
 	if (!stack.length && count.at == line.at)
@@ -126,7 +142,7 @@ static struct perun_error *read_line(struct folded_reader *reader, struct span l
 	TRY(read_count(reader, count, &cost.value));
 	TRY(find_node(reader, stack, &cost.place));
 	if (reader->with_two_counts == reader->stacks++)
-		reader->with_two_counts += ends_in_count(stack);
+		reader->with_two_counts += folded_ends_in_count(stack);
 	return builder_cost(reader->builder, reader->metric, cost);
 }
 
@@ -152,6 +168,10 @@ static struct perun_error *folded_read(struct input **input, const struct read_o
 			builder, "two_counts", reader.stacks,
 			"every line ends in two numbers, and the first was read as part of "
 			"a name; if this is a diff, give its two sides as two files"));
+	TRY(builder_loss(builder, "comments", reader.doubtful_comments,
+			 "lines that start with '#' and end in a count were skipped as comments: "
+			 "%" PRIu64 "; if they are stacks, rename their first frame",
+			 reader.doubtful_comments));
 	return builder_loss(builder, "rounded", reader.rounded,
 			    "%" PRIu64 " counts were rounded to %d decimals", reader.rounded,
 			    builder->profile->metrics.at[reader.metric].scale);
@@ -160,16 +180,14 @@ static struct perun_error *folded_read(struct input **input, const struct read_o
 /* Lenient, so that a bad first line gets the reader's message about it. */
 static bool folded_sniff(struct span head)
 {
-	const char *end = memchr(head.at, '\n', head.length);
-	struct span first = span_between(head.at, end ? end : span_end(head));
-	span_drop_suffix(&first, "\r");
-	if (span_starts(first, "#") && !is_comment(span_trim(first)))
-		return true;
-	for (int tries = 0; tries < 3; tries++) {
-		struct span line = span_trim(sniff_line(&head));
+	for (int tries = 0; tries < 3 && head.length;) {
+		struct span line = span_trim(sniff_any_line(&head));
+		if (!line.length || kind_of(line) != LINE_STACK)
+			continue;
+		tries++;
 		if (memchr(line.at, '\0', line.length))
 			return false;
-		if (ends_in_count(line) ||
+		if (folded_ends_in_count(line) ||
 		    (memchr(line.at, ';', line.length) && is_digit(span_end(line)[-1])))
 			return true;
 	}

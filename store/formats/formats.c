@@ -21,15 +21,20 @@ const struct format *format_named(const char *name)
 	return NULL;
 }
 
+struct span sniff_any_line(struct span *head)
+{
+	struct span line = { head->at, 0 };
+	while (line.length < head->length && line.at[line.length] != '\n' &&
+	       line.at[line.length] != '\r')
+		line.length++;
+	*head = span_from(*head, MIN(line.length + 1, head->length));
+	return without_marks(line);
+}
+
 struct span sniff_line(struct span *head)
 {
 	while (head->length) {
-		struct span line = { head->at, 0 };
-		while (line.length < head->length && line.at[line.length] != '\n' &&
-		       line.at[line.length] != '\r')
-			line.length++;
-		*head = span_from(*head, MIN(line.length + 1, head->length));
-		struct span text = span_trim(line);
+		struct span line = sniff_any_line(head), text = span_trim(line);
 		if (text.length && text.at[0] != '#')
 			return line;
 	}

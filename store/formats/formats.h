@@ -50,5 +50,7 @@ struct perun_error *read_profile(const char *path, const struct read_options *op
 struct perun_error *read_profile_from(struct input **input, const struct read_options *options,
 				      struct perun_profile **ret) MUST_CHECK;
 
-/** For sniffers: take the next line that is neither blank nor a comment off @head. */
+/** For sniffers: take the next line off @head. */
+struct span sniff_any_line(struct span *head);
+/** Likewise, but pass over blank lines and comments. */
 struct span sniff_line(struct span *head);

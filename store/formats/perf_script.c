@@ -1,6 +1,6 @@
 /* The text that "perf script" prints: a header line per sample, then its frames, leaf first. */
 #include "base/sort.h"
-#include "formats/formats.h"
+#include "formats/folded.h"
 #include "formats/perf_names.h"
 #include "formats/perf_script_line.h"
 
@@ -295,14 +295,18 @@ static bool perf_script_sniff(struct span head)
 		return true;
 	if (memchr(line.at, '\0', line.length))
 		return false;
-	/* An indented address. Even if fields are missing, the reader knows best what to say. */
-	if ((span_starts(next, "\t") || span_starts(next, "    ")) &&
+	bool is_header = script_parse_header(line, &header);
+	if (!header.has_time && memchr(line.at, ';', line.length) && folded_ends_in_count(line))
+		return false;
+	/*
+	 * An indented address, unless it is a stack such as "add 3". Even if fields are missing,
+	 * the reader knows best what to say.
+	 */
+	if ((span_starts(next, "\t") || span_starts(next, "    ")) && !folded_ends_in_count(next) &&
 	    script_parse_frame(next, &frame) &&
 	    span_end(span_next_word(&(struct span){ next.at, next.length })) - next.at >= 8)
 		return true;
-	if (!script_parse_header(line, &header))
-		return false;
-	return !memchr(header.comm.at, ';', header.comm.length) &&
+	return is_header && !memchr(header.comm.at, ';', header.comm.length) &&
 	       (header.has_time || (header.event.length && find_header_frame(header.rest, &frame)));
 }
 

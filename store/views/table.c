@@ -4,7 +4,9 @@
 
 enum {
 	GAP = 2,
-	ROOMY = 28,	/* names get this much before a spare column is kept */
+	MAX_LEVELS =
+		32, /* of indentation, or a tree's text would grow with the square of its depth */
+	ROOMY = 28, /* names get this much before a spare column is kept */
 	NARROWEST = 8,	/* and are never cut below this */
 	MAX_PADDED = 60 /* without a terminal, longer names push their row's later cells aside */
 };
@@ -34,6 +36,11 @@ void print_styled(const struct terminal *terminal, enum style style, const char 
 static struct span text_of(const struct cell *cell)
 {
 	return span_of(cell->text ? cell->text : cell->number.text);
+}
+
+static size_t indent_of(const struct cell *cell)
+{
+	return 2 * MIN(cell->depth, MAX_LEVELS);
 }
 
 struct layout {
@@ -96,14 +103,20 @@ static void print_cell(const struct layout *layout, size_t column, const struct 
 {
 	FILE *out = layout->terminal->out;
 	enum fit fit = layout->columns[column].fit;
-	size_t room = layout->widths[column], indent = cell->indent;
+	size_t room = layout->widths[column], indent = indent_of(cell);
 	struct span text = text_of(cell);
 	size_t width = printable_width(text);
 	bool too_long = layout->terminal->width && indent + width > room;
-	if (too_long) {
+	if (too_long)
 		indent = MIN(indent, room - MIN(room, MAX(MIN(width, ROOMY), NARROWEST)));
-		too_long = indent + width > room;
-	}
+	/* The depth is written into the end of an indentation that falls short. */
+	char mark[24] = "";
+	if (indent < 2 * cell->depth)
+		snprintf(mark, sizeof(mark), "[%zu] ", cell->depth);
+	if (strlen(mark) + strlen(ELLIPSIS) >= room)
+		*mark = '\0';
+	indent = MAX(indent, strlen(mark));
+	too_long = layout->terminal->width && indent + width > room;
 	if (too_long) {
 		text = cut(text, fit == FIT_KEEP_END, room - indent - strlen(ELLIPSIS), &width);
 		width += strlen(ELLIPSIS);
@@ -111,7 +124,7 @@ static void print_cell(const struct layout *layout, size_t column, const struct 
 	size_t padding = room - MIN(room, indent + width);
 	*owed += indent + (fit == FIT_NUMBER ? padding : 0);
 	if (width) {
-		fprintf(out, "%*s", (int)*owed, "");
+		fprintf(out, "%*s", (int)*owed, mark);
 		*owed = 0;
 		begin_style(layout->terminal, cell->style);
 		fputs(too_long && fit == FIT_KEEP_END ? ELLIPSIS : "", out);
@@ -140,7 +153,7 @@ struct perun_error *table_print(const struct terminal *terminal, const struct ta
 		memset(cells, 0, sizeof(cells));
 		TRY(fill(context, row, cells));
 		for (size_t i = 0; i < column_count; i++) {
-			size_t width = cells[i].indent + printable_width(text_of(&cells[i]));
+			size_t width = indent_of(&cells[i]) + printable_width(text_of(&cells[i]));
 			layout.widths[i] = MAX(layout.widths[i], width);
 		}
 	}

@@ -40,7 +40,7 @@ struct cell {
 	const char *text; /* NULL for the number */
 	struct number_text number;
 	enum style style;
-	size_t indent;
+	size_t depth; /* in a tree: shown by indenting, and as a number where that ends */
 };
 
 enum {

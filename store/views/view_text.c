@@ -99,7 +99,7 @@ static struct perun_error *function_cells(struct cell *cell, struct page *page, 
 					  size_t depth)
 {
 	const struct function *function = overlay_function(page->view->overlay, pair);
-	*cell = (struct cell){ .text = function->name, .indent = 2 * depth };
+	*cell = (struct cell){ .text = function->name, .depth = depth };
 	word_cell(cell + 1, function->object, STYLE_DIM);
 	if (!*function->file || !has_namesake(page->view->overlay, pair))
 		return NULL;

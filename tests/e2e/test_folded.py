@@ -18,6 +18,9 @@ FORMS = {
     "bytes that are not UTF-8": (b"caf\xe9 1\n", {"caf\udce9": 1}),
     "tabs and padding": ("  a;b\t 3  \n", {"a;b": 3}),
     "an indented name of hex letters": ("    m;x 1\n    dead 3\n", {"m;x": 1, "dead": 3}),
+    "indented names that are all hex": ("\tf 1\n\tdeadbeef 3\n", {"f": 1, "deadbeef": 3}),
+    "a padded count after a colon": (f"at: f;g {7:20}\n", {"at: f;g": 7}),
+    "a hash and several frames": ("# note\n#define;b 2\n", {"#define;b": 2}),
     "comments and blank lines": ("#Samples: 120\n# made by x 1\n\n#\na 1\n \n# end\n", {"a": 1}),
     "Ruby classes": ("#<Class:A>;b 2\n#<Class:B> 1\n", {"#<Class:A>;b": 2, "#<Class:B>": 1}),
     "fractions": ("a 3\nb 31.23\nc 19.0\nb 0.005\n", {"a": 3, "b": 31.235, "c": 19}),
@@ -58,6 +61,23 @@ def test_two_profiles_give_two_columns(perun):
     difference = perun("export", "-f", "folded", base, target).stdout
     assert difference == "m;x 1 0\nm;y 2 3\nm;z 0 0.5\n"
     assert "two numbers" in perun("report", "-", input=difference).stderr
+
+
+def test_comments_that_could_be_stacks_are_reported(perun):
+    text = "#Samples: 120\n# version 2\n## part 1\n#no count\n# main;old 4\nmain 1\n#tag 3\n"
+    report = perun.json("report", "-", input=text)
+    assert report["metrics"][0]["total"] == 1
+    assert [(loss["kind"], loss["count"]) for loss in report["runs"][0]["losses"]] == [
+        ("comments", 3)]
+
+
+@pytest.mark.parametrize("view", ["--top-down", "--bottom-up"])
+def test_a_deep_tree_shows_depths_as_numbers(perun, view):
+    paths = [perun.write(f"side{count}", f"{';'.join(['f'] * 500)} {count}\n") for count in (1, 2)]
+    for command in (["report", paths[0]], ["diff", *paths]):
+        rows = [line for line in perun(*command, view).stdout.split("\n") if line.endswith(" f")]
+        assert [len(row) - len(rows[0]) for row in rows] == [2 * min(i, 32) for i in range(500)]
+        assert "[" not in rows[32] and rows[33].endswith("[33] f") and "[499] f" in rows[-1]
 
 
 def test_rounding_is_reported(perun):

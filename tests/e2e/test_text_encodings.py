@@ -27,6 +27,7 @@ SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "two files with a bom, joined": lambda text: "\ufeff" + "\n\ufeff".join(
         text.split("\n\n" if "\n\n" in text else "\n", 1)),
+    "a bom on every line": lambda text: "\ufeff# a\n\ufeff\ufeff" + text.replace("\n", "\n\ufeff"),
     "no final newline": lambda text: text.rstrip("\n"),
     "long leading comments": lambda text: "\n# a comment, number 1\n" * 20_000 + text,
     "tabs as spaces": lambda text: text.expandtabs(),
