@@ -82,6 +82,22 @@ static struct perun_error *select_threads(const struct filter *filter,
 	return NULL;
 }
 
+/* Without its pid a thread passes for a process, so --process cannot find its siblings. */
+static struct perun_error *check_pids(struct perun_builder *builder,
+				      const struct perun_profile *profile, const bool *selected)
+{
+	bool is_script = !strcmp(profile->runs.at->facts[RUN_SOURCE], "perf");
+	for (size_t i = 1; i < profile->threads.count; i++)
+		if (!selected[i] && profile->threads.at[i].pid < 0 &&
+		    profile->threads.at[i].tid > 0)
+			return profile_warn(
+				builder->profile,
+				"it does not say which threads form a process, so --process "
+				"keeps only the threads of that id or name%s",
+				is_script ? "; write it with 'perf script -F +pid'" : "");
+	return NULL;
+}
+
 static struct perun_error *select_functions(const pattern_vec *patterns,
 					    const struct perun_profile *profile, bool **ret)
 {
@@ -142,6 +158,8 @@ struct perun_error *filter_add_profile(const struct filter *filter, struct perun
 		TRY(check_times(builder, profile));
 	if (by_thread(filter))
 		TRY(select_threads(filter, profile, &threads));
+	if (threads && filter->processes.count)
+		TRY(check_pids(builder, profile, threads));
 	if (by_stack(filter))
 		TRY(select_stacks(filter, profile, &stacks));
 	if (filter->hide.count)

@@ -93,6 +93,15 @@ def test_damage_is_refused_with_its_line(perun, tail):
     assert "line 8" in perun.refuses("import", "-", input=text)
 
 
+def test_process_filter_warns_without_pids(perun):
+    text = script_text([Sample(("a",)), Sample(("b",), tid=11, comm="worker")])
+    assert not perun("report", "--process", 10, "-", input=text).stderr
+    perun("import", "--name", "tids", "-", input=text.replace(" 10/", " "))
+    for process in (10, "app"):
+        assert "perf script -F +pid" in perun("report", "--process", process, "tids").stderr
+    assert not perun("report", "--thread", 10, "tids").stderr
+
+
 def test_too_deep_a_stack(perun):
     assert "100000" in perun.refuses("import", "-", input=HEADER + "\t1 f (/a)\n" * 100_001)
 
