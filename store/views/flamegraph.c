@@ -20,7 +20,8 @@ enum {
 	FOOT = 34,
 	USUAL_WIDTH = 1200,
 	LETTER = 7,
-	PADDING = 3
+	PADDING = 3,
+	THIN = 3 /* a narrower frame would vanish under its separator */
 };
 #define MARGIN_PERCENT 1.0
 
@@ -91,21 +92,31 @@ static void write_numbers(const struct graph *graph, const int64_t total[SIDES])
 		format_change(change, unit).text, format_growth(base, change).text);
 }
 
-static void write_label(FILE *out, const char *name, double share)
+/* Fonts are the viewer's, whatever our locale: allow two letters for any script that may be wide.
+ */
+static double letters_of(struct glyph glyph)
 {
-	double letters =
-		(share * USUAL_WIDTH * (1 - 2 * MARGIN_PERCENT / 100) - 2 * PADDING) / LETTER;
-	struct span rest = span_of(name);
+	enum {
+		FIRST_WIDE = 0x900
+	};
+	return (double)MAX(glyph_width(glyph), glyph.code >= FIRST_WIDE ? 2U : 1U);
+}
+
+static struct span start_of(struct span name, double letters)
+{
+	struct span rest = name;
+	while (rest.length && (letters -= letters_of(glyph_at(rest))) >= 0)
+		rest = span_from(rest, (size_t)glyph_at(rest).size);
+	return span_between(name.at, rest.at);
+}
+
+static void write_label(FILE *out, struct span name, double pixels)
+{
+	double letters = (pixels - 2 * PADDING) / LETTER;
 	if (letters < 3)
 		return;
-	bool fits = (double)printable_width(rest) <= letters;
-	for (double used = 1; rest.length;) {
-		struct glyph glyph = glyph_at(rest);
-		if (!fits && (used += (double)glyph_width(glyph)) > letters)
-			break;
-		rest = span_from(rest, (size_t)glyph.size);
-	}
-	write_xml_text(out, span_between(name, rest.at));
+	bool fits = start_of(name, letters).length == name.length;
+	write_xml_text(out, fits ? name : start_of(name, letters - 1));
 	fputs(fits ? "" : "&#8230;", out);
 }
 
@@ -119,8 +130,10 @@ static void write_frame(const struct graph *graph, const struct function *functi
 	uint32_t y = HEAD + ROW * (graph->view->kind == VIEW_BOTTOM_UP ? level
 								       : graph->levels - 1 - level);
 	struct colour fill = frame_colour(graph, function, total);
+	double pixels = share * USUAL_WIDTH * usable / 100;
 
-	fprintf(out, "<g data-frame=\"%u %.10g %.10g\"><title>", level,
+	fprintf(out, "<g%s data-frame=\"%u %.10g %.10g\"><title>",
+		pixels < THIN ? " class=\"thin\"" : "", level,
 		metric_mean(graph->metric, BASE, total[BASE]),
 		metric_mean(graph->metric, TARGET, total[TARGET]));
 	write_xml_text(out, span_of(function->name));
@@ -133,7 +146,7 @@ static void write_frame(const struct graph *graph, const struct function *functi
 		"fill=\"#%02x%02x%02x\"/><text x=\"%.4f%%\" dx=\"%d\" y=\"%u\">",
 		x, y, usable * share, ROW - 1, fill.red, fill.green, fill.blue, x, PADDING,
 		y + ROW - 5);
-	write_label(out, function->name, share);
+	write_label(out, span_of(function->name), pixels);
 	fputs("</text></g>\n", out);
 }
 
@@ -164,7 +177,7 @@ static void write_title(const struct graph *graph)
 	}
 }
 
-static void write_head(const struct graph *graph, const int64_t total[SIDES], bool pruned)
+static void write_start(const struct graph *graph)
 {
 	FILE *out = graph->out;
 	fprintf(out,
@@ -176,16 +189,26 @@ static void write_head(const struct graph *graph, const int64_t total[SIDES], bo
 	      "text { font: 11.5px 'DejaVu Sans Mono', Menlo, Consolas, monospace; fill: #1b1b1b }\n"
 	      "#heading { font: bold 17px sans-serif }\n"
 	      "#frames g, .button { cursor: pointer }\n"
-	      "#frames g:hover rect { stroke: #1b1b1b }\n"
+	      "#frames g:not(.thin) rect { stroke: #fff; stroke-width: 0.7 }\n"
+	      "#frames g[data-frame]:hover rect { stroke: #1b1b1b; stroke-width: 1 }\n"
 	      "#frames .match rect { fill: #d878e6 }\n"
 	      "#frames .ancestor { opacity: 0.5 }\n"
 	      "#frames .hidden, .control { display: none }\n"
 	      ".live .control { display: inline }\n"
 	      ".button { fill: #0b57b0; text-decoration: underline }\n"
 	      ".chosen { fill: #1b1b1b; font-weight: bold; text-decoration: none }\n"
-	      "</style>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n"
-	      "<text id=\"heading\" x=\"1%\" y=\"24\">",
+	      "</style>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
 	      out);
+}
+
+/* The script keeps the head and the foot in the window, over the frames. */
+static void write_head(const struct graph *graph, const int64_t total[SIDES], bool pruned)
+{
+	FILE *out = graph->out;
+	fprintf(out,
+		"<g id=\"head\"><rect width=\"100%%\" height=\"%d\" fill=\"#fff\"/>\n"
+		"<text id=\"heading\" x=\"1%%\" y=\"24\">",
+		HEAD - PADDING);
 	write_title(graph);
 	fputs("</text>\n<text x=\"1%\" y=\"43\">", out);
 	write_xml_text(out, span_of(graph->metric->of[BASE]->label));
@@ -201,8 +224,17 @@ static void write_head(const struct graph *graph, const int64_t total[SIDES], bo
 		write_legend(graph);
 	fputs("<text class=\"control\" x=\"99%\" y=\"64\" text-anchor=\"end\"><tspan id=\"found\"/> "
 	      "<tspan id=\"search\" class=\"button\">search</tspan> "
-	      "<tspan id=\"reset\" class=\"button\">reset</tspan></text>\n",
+	      "<tspan id=\"reset\" class=\"button\">reset</tspan></text></g>\n",
 	      out);
+}
+
+static void write_foot(const struct graph *graph)
+{
+	uint32_t top = HEAD + ROW * graph->levels;
+	fprintf(graph->out,
+		"<g id=\"foot\"><rect y=\"%u\" width=\"100%%\" height=\"%d\" fill=\"#fff\"/>"
+		"<text id=\"details\" x=\"1%%\" y=\"%u\"/></g>\n",
+		top, FOOT, top + 20);
 }
 
 struct perun_error *view_flame_graph(const struct view *view, FILE *out)
@@ -220,7 +252,7 @@ struct perun_error *view_flame_graph(const struct view *view, FILE *out)
 				  metric->of[TARGET] ? metric->of[TARGET]->total : 0 };
 	struct graph graph = { view, metric, out, outline.depth + 1, 0 };
 	graph.whole = width_of(&graph, total);
-	write_head(&graph, total, outline.pruned);
+	write_start(&graph);
 	fputs("<g id=\"frames\">\n", out);
 	write_frame(&graph, &(struct function){ .name = "all", .object = "" }, 0, total, 0);
 	vec_for_each(row, &outline.rows) {
@@ -229,9 +261,9 @@ struct perun_error *view_flame_graph(const struct view *view, FILE *out)
 		write_frame(&graph, overlay_function(view->overlay, row->function), row->depth + 1,
 			    row->total, start);
 	}
-	fprintf(out,
-		"</g>\n<text id=\"details\" x=\"1%%\" y=\"%u\"/>\n"
-		"<script><![CDATA[\n%s]]></script>\n</svg>\n",
-		HEAD + ROW * graph.levels + 20, (const char *)script);
+	fputs("</g>\n", out);
+	write_head(&graph, total, outline.pruned);
+	write_foot(&graph);
+	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", (const char *)script);
 	return NULL;
 }

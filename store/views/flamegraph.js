@@ -19,6 +19,7 @@
   const MARGIN_PERCENT = 1;
   const PADDING = 3;
   const LETTER = 7;
+  const THIN = 3;
 
   /** @type {Record<string, (frame: Frame) => number>} */
   const measures = {
@@ -63,6 +64,40 @@
   let zoomed = 0;
   let term = "";
 
+  const canvas = document.createElementNS("http://www.w3.org/1999/xhtml", "canvas");
+  const ruler = canvas instanceof HTMLCanvasElement ? canvas.getContext("2d") : null;
+  const { fontSize, fontFamily } = getComputedStyle(frames[0].label);
+  if (ruler) ruler.font = `${fontSize} ${fontFamily}`;
+  /** @type {Map<string, number>} */
+  const letterWidths = new Map();
+
+  /**
+   * @param {string} letter
+   * @returns {number} in pixels; beyond ASCII it depends on the font that stands in
+   */
+  function widthOf(letter) {
+    if (letter <= "~") return LETTER;
+    const width = letterWidths.get(letter) ?? ruler?.measureText(letter).width ?? 2 * LETTER;
+    letterWidths.set(letter, width);
+    return width;
+  }
+
+  /**
+   * @param {string} name
+   * @param {number} room in pixels
+   * @returns {string}
+   */
+  function fitted(name, room) {
+    let start = "";
+    let used = 0;
+    for (const letter of name) {
+      used += widthOf(letter);
+      if (used > room) return room < 3 * LETTER ? "" : `${start}\u2026`;
+      if (used + LETTER <= room) start += letter;
+    }
+    return name;
+  }
+
   /**
    * @param {Frame} frame
    * @param {number} start as a share of the graph's width
@@ -72,13 +107,25 @@
   function place(frame, start, share, pageWidth) {
     const usable = 100 - 2 * MARGIN_PERCENT;
     const x = `${MARGIN_PERCENT + usable * start}%`;
-    const letters = Math.floor(((share * usable * pageWidth) / 100 - 2 * PADDING) / LETTER);
+    const pixels = (share * usable * pageWidth) / 100;
+    frame.group.classList.toggle("thin", pixels < THIN);
     frame.box.setAttribute("x", x);
     frame.box.setAttribute("width", `${usable * share}%`);
     frame.label.setAttribute("x", x);
-    let text = frame.name;
-    if (text.length > letters) text = letters < 3 ? "" : `${text.slice(0, letters - 1)}\u2026`;
-    frame.label.textContent = text;
+    frame.label.textContent = fitted(frame.name, pixels - 2 * PADDING);
+  }
+
+  function pinHeadAndFoot() {
+    const { top, bottom } = document.documentElement.getBoundingClientRect();
+    const shifts = { head: Math.max(0, -top), foot: Math.min(0, window.innerHeight - bottom) };
+    for (const [id, shift] of Object.entries(shifts))
+      document.getElementById(id)?.setAttribute("transform", `translate(0 ${shift})`);
+  }
+
+  function scrollToRoot() {
+    const { height } = document.documentElement.getBoundingClientRect();
+    if (Number(frames[0].box.getAttribute("y")) > height / 2) window.scrollTo(0, height);
+    pinHeadAndFoot();
   }
 
   function draw() {
@@ -174,6 +221,9 @@
     }
   });
   window.addEventListener("resize", draw);
+  window.addEventListener("resize", pinHeadAndFoot);
+  window.addEventListener("scroll", pinHeadAndFoot);
   document.documentElement.classList.add("live");
   draw();
+  scrollToRoot();
 })();

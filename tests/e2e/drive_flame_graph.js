@@ -16,12 +16,21 @@ function look() {
     frames[title.textContent.split("\n")[0]] = {
       share: width / whole,
       fill: getComputedStyle(box).fill,
+      outline: getComputedStyle(box).stroke,
       label: label.textContent,
       overflows: label.getBoundingClientRect().width > width,
     };
   }
   const text = (id) => document.getElementById(id).textContent;
-  return { frames, found: text("found"), details: text("details") };
+  const isInSight = (element) => {
+    const { x, y, height } = element.getBoundingClientRect();
+    return element.parentNode.contains(document.elementFromPoint(x + 2, y + height / 2));
+  };
+  const inSight = {
+    root: isInSight(groups[0].querySelector("rect")),
+    search: isInSight(document.getElementById("search")),
+  };
+  return { frames, inSight, found: text("found"), details: text("details") };
 }
 
 async function main(executablePath, file, ...steps) {

@@ -65,6 +65,14 @@ def test_names_stay_text(perun):
     assert svg.find(f"{SVG}title").text == "<b>&\""
 
 
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_wide_letters_get_twice_the_room(perun, locale):
+    svg = graph(perun, "-", input=f"{'a' * 200} 1\n{'漢' * 200} 1\n", env={"LC_ALL": locale})
+    _, narrow, wide = (group.find(f"{SVG}text").text.rstrip("…")
+                       for group in svg.find(f"{SVG}g[@id='frames']"))
+    assert len(wide) == len(narrow) // 2 > 30
+
+
 def test_it_says_when_narrow_frames_are_left_out(perun):
     path = perun.write("input", "wide 1000000\nnarrow 1\n")
     svg = graph(perun, path)

@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
 from pytest import approx
 
 from support.perun import BUILD
@@ -13,8 +14,8 @@ from support.programs import output_of
 HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)>"
 
 
-def drive(perun, profiles, *steps):
-    perun("export", "--format", "svg", "-o", "graph.svg",
+def drive(perun, profiles, *steps, options=()):
+    perun("export", "--format", "svg", "-o", "graph.svg", *options,
           *(perun.write(f"side{i}", text) for i, text in enumerate(profiles)))
     seen = json.loads(output_of(
         "node", Path(__file__).with_name("drive_flame_graph.js"), shutil.which("chromium"),
@@ -50,6 +51,22 @@ def test_zoom_and_search(plain_perun):
     assert marked(nested, first) == {"parse", "parse_row"} and "40.0%" in nested["found"]
     assert marked(literal, first) == {"operator[]"}
     assert not marked(escaped, first) and not escaped["found"]
+
+
+@pytest.mark.parametrize("options", [[], ["--bottom-up"]])
+def test_a_deep_graph_opens_at_its_root(plain_perun, options):
+    [view] = drive(plain_perun, [";".join(f"f{i}" for i in range(200)) + " 1\n"], options=options)
+    assert view["inSight"] == {"root": True, "search": True}
+
+
+def test_wide_letters_fit_and_frames_are_set_apart(plain_perun):
+    names = ["漢字" * 60, "한글" * 60, "𠮷😀" * 60]
+    [view] = drive(plain_perun, ["".join(f"{name} 1000\n" for name in names) + "sliver 2\n"])
+    for name in names:
+        frame = view["frames"][name]
+        assert len(frame["label"]) > 10 and name.startswith(frame["label"].removesuffix("…"))
+        assert frame["outline"] == "rgb(255, 255, 255)"
+    assert view["frames"]["sliver"]["outline"] == "none"
 
 
 def test_widths_of_a_diff(plain_perun):
