@@ -10,7 +10,7 @@ PERUN_CPPFLAGS := -Istore -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_
 PERUN_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes \
 	-Wstrict-prototypes -Wwrite-strings -Wundef $(EXTRA_CFLAGS)
-PERUN_LIBS := -lsqlite3 -ldw -lelf -lzstd -lz -liberty -lm
+PERUN_LIBS := -lsqlite3 -ldw -lelf -lzstd -lz -lyajl -liberty -lm
 LINK = $(CC) $(CFLAGS) $(EXTRA_CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
@@ -40,8 +40,8 @@ $(BUILD)/objects/%.o: %.c GNUmakefile | $(BUILD)/.libraries
 # One line that names the remedy, in place of a screen of missing headers.
 $(BUILD)/.libraries:
 	mkdir -p $(@D)
-	printf '#include <%s.h>\n' sqlite3 elfutils/libdw zstd zlib xxhash libiberty/demangle | \
-		$(CC) $(CPPFLAGS) -E -x c - >/dev/null 2>&1 || \
+	printf '#include <%s.h>\n' sqlite3 elfutils/libdw zstd zlib xxhash libiberty/demangle \
+		yajl/yajl_parse | $(CC) $(CPPFLAGS) -E -x c - >/dev/null 2>&1 || \
 		{ echo "the compiler or a library is missing; run 'contrib/deps/install build'" >&2; exit 1; }
 	touch $@
 

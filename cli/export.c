@@ -1,4 +1,6 @@
+#include "base/gzip_output.h"
 #include "base/output_file.h"
+#include "cli/console.h"
 #include "cli/viewing.h"
 #include "formats/folded.h"
 
@@ -21,9 +23,15 @@ static struct perun_error *write_folded_diff(struct subject *subject,
 static struct perun_error *write_format(struct subject *subject, const struct arguments *arguments,
 					FILE *out)
 {
-	struct write_options options = { .to_terminal = isatty(fileno(out)) };
-	TRY(choose_metric(subject->profiles[BASE], arguments->metric, &options.metric));
-	return format_named(arguments->format)->write(out, &subject->profiles[BASE], &options);
+	struct perun_profile **profile = &subject->profiles[BASE];
+	struct write_options options = { .metric_chosen = arguments->metric,
+					 .to_terminal = isatty(fileno(out)) };
+	size_t said = (*profile)->warnings.count;
+	TRY(choose_metric(*profile, arguments->metric, &options.metric));
+	TRY(format_named(arguments->format)->write(out, profile, &options));
+	for (; said < (*profile)->warnings.count; said++)
+		say("warning: %s: %s", arguments->operands[BASE], (*profile)->warnings.at[said]);
+	return NULL;
 }
 
 typedef struct perun_error *writer(struct subject *, const struct arguments *, FILE *);
@@ -49,6 +57,17 @@ static struct perun_error *choose_writer(const struct arguments *arguments, writ
 	return NULL;
 }
 
+static struct perun_error *write_gzip(writer *write, struct subject *subject,
+				      const struct arguments *arguments, FILE *out)
+{
+	FILE *plain;
+	TRY(gzip_output_open(out, &plain));
+	struct perun_error *error = write(subject, arguments, plain);
+	/* If this fails, so has @out, and its owner says why. */
+	fclose(plain);
+	return error;
+}
+
 static struct perun_error *write_file(writer *write, struct subject *subject,
 				      const struct arguments *arguments, struct perun_store *store)
 {
@@ -58,7 +77,10 @@ static struct perun_error *write_file(writer *write, struct subject *subject,
 		return fail("'%s' is the store; choose another --output", arguments->output);
 	SCOPED(output_file) file = { 0 };
 	TRY(output_file_open(&file, arguments->output));
-	TRY(write(subject, arguments, file.stream));
+	if (span_ends(span_of(arguments->output), ".gz"))
+		TRY(write_gzip(write, subject, arguments, file.stream));
+	else
+		TRY(write(subject, arguments, file.stream));
 	return output_file_commit(&file);
 }
 
@@ -67,6 +89,8 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	(void)status;
 	writer *write = NULL;
 	TRY(choose_writer(arguments, &write));
+	arguments->open.with_streams =
+		write == write_format && format_named(arguments->format)->writes_streams;
 	/* A quarter of a pixel, on a page of the usual width. */
 	SCOPED(subject) subject = { .view.min_share = 0.0002 };
 	TRY(subject_open(&subject, arguments, store));
@@ -83,7 +107,7 @@ static const struct option_group options = {
 	"Options",
 	(const struct option_spec[]){
 		OPTION("format", 'f', "FORMAT", format, WRITABLE_FORMATS),
-		OPTION("output", 'o', "FILE", output, "write here, and not to standard output"),
+		OPTION("output", 'o', "FILE", output, "write here; gzipped if FILE ends in .gz"),
 		OPTION("metric", 'm', "METRIC", metric, "the metric to write; else the first"),
 		OPTION("thread-frames", 0, NULL, thread_frames,
 		       "start each stack with process and thread"),
@@ -98,7 +122,7 @@ static const struct option_group options = {
 const struct command export_command = {
 	.name = "export",
 	.operands = "--format FORMAT PROFILE [TARGET]",
-	.summary = "write folded stacks or a flame graph",
+	.summary = "write a flame graph, or another tool's format",
 	.description =
 		"Write PROFILE in another format; with TARGET, write their difference.\n" PROFILE_HELP,
 	.min_operands = 1,

@@ -5,6 +5,7 @@
 /* In the order of sniffing: nearly any line that ends in a number passes for folded. */
 static const struct format *const formats[] = {
 	&perf_data_format,
+	&gecko_format,
 	&perf_script_format,
 	&folded_format,
 };

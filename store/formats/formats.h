@@ -18,6 +18,7 @@ struct read_options {
 
 struct write_options {
 	uint32_t metric;
+	bool metric_chosen; /* by the user, and not as the default */
 	bool to_terminal;
 };
 
@@ -25,6 +26,7 @@ struct format {
 	const char *name;
 	const char *source; /* of its runs and metrics */
 	bool is_text;
+	bool writes_streams; /* so samples, events and snapshots have to be loaded */
 	/** Whether content that begins with @head is in this format. */
 	bool (*sniff)(struct span head);
 	/** May replace *@input. Errors name the place, and the caller adds the file. */
@@ -36,10 +38,11 @@ struct format {
 };
 
 extern const struct format perf_data_format, perf_script_format, folded_format;
+extern const struct format gecko_format;
 
 /* For messages. */
-#define READABLE_FORMATS "perf-data, perf-script or folded"
-#define WRITABLE_FORMATS "folded or svg"
+#define READABLE_FORMATS "perf-data, perf-script, gecko or folded"
+#define WRITABLE_FORMATS "folded, gecko or svg"
 
 /** NULL if there is none of that name. */
 const struct format *format_named(const char *name);

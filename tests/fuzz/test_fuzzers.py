@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support import gecko
 from support.perun import BUILD
 from support.programs import build_spinner, output_of, record_spinner
 
@@ -42,6 +43,7 @@ SEEDS = {
     "chunk": chunks,
     "elf": lambda directory: [build_spinner(directory).read_bytes()],
     "folded": lambda _: [FOLDED, FOLDED.encode("utf-16"), gzip.compress(FOLDED.encode(), mtime=0)],
+    "gecko": lambda _: gecko.seeds(),
     "kallsyms": lambda _: [KALLSYMS],
     "perf_data": recordings,
     "perf_script": lambda _: [SCRIPT, "app 7 cycles:\n\t1 f (/a)\n"],

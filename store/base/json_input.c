@@ -1,0 +1,288 @@
+#include "base/json_input.h"
+
+#include <yajl/yajl_parse.h>
+
+#include "base/files.h"
+
+enum {
+	READ_BYTES = 256 << 10,
+	BLOCK_VALUES = 4096,
+	MAX_ITEMS = (1 << JSON_COUNT_BITS) - 1,
+	MAX_PLAIN_DIGITS = 18,
+};
+
+const struct json_value json_null;
+
+struct parser {
+	yajl_handle yajl;
+	struct json_memory *memory;
+	struct perun_error *error; /* why a callback stopped the parse */
+	uint64_t block_offset, tokens;
+	size_t depth;
+	/* The items so far of each container that is open; the last is the next level's owner. */
+	VEC(struct json_value) open[MAX_JSON_DEPTH + 1];
+};
+
+static void parser_release(struct parser *parser)
+{
+	if (parser->yajl)
+		yajl_free(parser->yajl);
+	for (size_t i = 0; i < COUNT_OF(parser->open); i++)
+		vec_release(&parser->open[i]);
+}
+
+void json_memory_release(struct json_memory *memory)
+{
+	arena_release(&memory->texts);
+	vec_for_each(block, &memory->blocks)
+		free(*block);
+	vec_release(&memory->blocks);
+}
+
+static uint64_t position(const struct parser *parser)
+{
+	return parser->block_offset + yajl_get_bytes_consumed(parser->yajl);
+}
+
+/* Add the value whose token of @length bytes has just ended. */
+static struct perun_error *add(struct parser *parser, struct json_value value, size_t length)
+{
+	uint64_t end = position(parser);
+	value.offset = end - MIN(end, length);
+	parser->tokens++;
+	if (UNLIKELY(parser->open[parser->depth].count == MAX_ITEMS))
+		return fail("a list has more items than the limit of %d", MAX_ITEMS);
+	return vec_push(&parser->open[parser->depth], value);
+}
+
+static struct perun_error *too_long(void)
+{
+	return fail("a value is longer than the limit of %d MiB", MAX_LINE_BYTES >> 20);
+}
+
+static struct perun_error *add_text(struct parser *parser, enum json_type type, struct span text)
+{
+	size_t token_length = text.length + (type == JSON_STRING ? 2 : 0);
+	SCOPED_VEC byte_vec clean = { 0 };
+	if (UNLIKELY(memchr(text.at, '\0', text.length))) {
+		for (const char *at = text.at; at < span_end(text); at++)
+			TRY(*at ? vec_push(&clean, *at) : vec_append(&clean, "\xef\xbf\xbd", 3));
+		text = (struct span){ clean.at, clean.count };
+	}
+	if (text.length > MAX_LINE_BYTES)
+		return too_long();
+	struct json_value value = { .type = type, .count = text.length };
+	TRY(arena_copy(&parser->memory->texts, text, &value.text));
+	return add(parser, value, token_length);
+}
+
+static struct perun_error *add_number(struct parser *parser, struct span text)
+{
+	bool negative = text.at[0] == '-';
+	if (text.length > MAX_PLAIN_DIGITS)
+		return add_text(parser, JSON_NUMBER, text);
+	int64_t number = 0;
+	for (size_t i = negative; i < text.length; i++) {
+		if (!is_digit(text.at[i]))
+			return add_text(parser, JSON_NUMBER, text);
+		number = number * 10 + (text.at[i] - '0');
+	}
+	struct json_value value = { .type = JSON_INTEGER, .integer = negative ? -number : number };
+	return add(parser, value, text.length);
+}
+
+static struct perun_error *open_container(struct parser *parser, enum json_type type)
+{
+	if (parser->depth == MAX_JSON_DEPTH)
+		return fail("the JSON is nested deeper than the limit of %d levels",
+			    MAX_JSON_DEPTH);
+	TRY(add(parser, (struct json_value){ .type = type }, 1));
+	parser->depth++;
+	return NULL;
+}
+
+static struct perun_error *close_container(struct parser *parser)
+{
+	struct json_memory *memory = parser->memory;
+	__typeof__(*parser->open) *items = &parser->open[parser->depth--];
+	struct json_value *owner = vec_last(&parser->open[parser->depth]);
+	size_t count = owner->count = items->count;
+	TRY(vec_reserve(&memory->blocks, 1));
+	/* A long column stays where it grew. */
+	if (count > BLOCK_VALUES / 4) {
+		owner->items = memory->blocks.at[memory->blocks.count++] = TAKE(items->at);
+		items->capacity = 0;
+	} else if (count) {
+		if (count > memory->room) {
+			TRY(ALLOCATE(memory->free, BLOCK_VALUES));
+			memory->blocks.at[memory->blocks.count++] = memory->free;
+			memory->room = BLOCK_VALUES;
+		}
+		owner->items = memcpy(memory->free, items->at, count * sizeof(*items->at));
+		memory->free += count;
+		memory->room -= count;
+	}
+	items->count = 0;
+	return NULL;
+}
+
+static int proceed(struct parser *parser, struct perun_error *error)
+{
+	parser->error = error;
+	return !error;
+}
+
+static int on_null(void *parser)
+{
+	return proceed(parser, add(parser, json_null, 4));
+}
+
+static int on_boolean(void *parser, int truth)
+{
+	struct json_value value = { .type = JSON_BOOLEAN, .integer = !!truth };
+	return proceed(parser, add(parser, value, truth ? 4 : 5));
+}
+
+static int on_number(void *parser, const char *text, size_t length)
+{
+	return proceed(parser, add_number(parser, (struct span){ text, length }));
+}
+
+static int on_string(void *parser, const unsigned char *text, size_t length)
+{
+	struct span span = { (const char *)text, length };
+	return proceed(parser, add_text(parser, JSON_STRING, span));
+}
+
+static int on_object(void *parser)
+{
+	return proceed(parser, open_container(parser, JSON_OBJECT));
+}
+
+static int on_array(void *parser)
+{
+	return proceed(parser, open_container(parser, JSON_ARRAY));
+}
+
+static int on_end(void *parser)
+{
+	return proceed(parser, close_container(parser));
+}
+
+static const yajl_callbacks callbacks = {
+	.yajl_null = on_null,
+	.yajl_boolean = on_boolean,
+	.yajl_number = on_number,
+	.yajl_string = on_string,
+	.yajl_start_map = on_object,
+	.yajl_map_key = on_string,
+	.yajl_end_map = on_end,
+	.yajl_start_array = on_array,
+	.yajl_end_array = on_end,
+};
+
+static struct perun_error *syntax_error(const struct parser *parser)
+{
+	unsigned char *message = yajl_get_error(parser->yajl, 0, NULL, 0);
+	if (!message)
+		return &out_of_memory;
+	struct span cause = span_of((const char *)message);
+	span_drop_suffix(&cause, "\n");
+	span_drop_suffix(&cause, ".");
+	struct perun_error *error =
+		fail("this is not valid JSON (%.*s); get a new copy", (int)cause.length, cause.at);
+	yajl_free_error(parser->yajl, message);
+	return error;
+}
+
+static struct perun_error *parse_blocks(struct parser *parser, struct input *input)
+{
+	/* yajl scans an unfinished token anew with each block, so blocks grow with the token. */
+	for (size_t unfinished = 0;;) {
+		size_t wanted = MAX(unfinished, READ_BYTES);
+		TRY(input_fill(input, wanted));
+		size_t length = MIN(input_buffered(input), wanted);
+		uint64_t tokens = parser->tokens;
+		parser->block_offset = input_offset(input);
+		if (!length)
+			return NULL;
+		if ((parser->block_offset + length) >> JSON_OFFSET_BITS)
+			return fail("the JSON is larger than the limit of %d GiB",
+				    1 << (JSON_OFFSET_BITS - 30));
+		if (yajl_parse(parser->yajl, (const unsigned char *)input->at, length))
+			return error_wrap(parser->error ? parser->error : syntax_error(parser),
+					  "offset %" PRIu64, position(parser));
+		input->at += length;
+		unfinished = parser->tokens == tokens ? unfinished + length : 0;
+		if (unfinished > MAX_LINE_BYTES)
+			return error_wrap(too_long(), "offset %" PRIu64,
+					  input_offset(input) - unfinished);
+	}
+}
+
+struct perun_error *json_read(struct input *input, struct json_memory *memory,
+			      struct json_value *ret)
+{
+	SCOPED(parser) parser = { .memory = memory };
+	parser.yajl = yajl_alloc(&callbacks, NULL, &parser);
+	if (!parser.yajl)
+		return &out_of_memory;
+	/* Names are bytes, and one that is not UTF-8 should not cost the whole file. */
+	yajl_config(parser.yajl, yajl_dont_validate_strings, 1);
+	TRY(parse_blocks(&parser, input));
+	if (yajl_complete_parse(parser.yajl) || !parser.open[0].count)
+		return error_wrap(parser.error ? parser.error
+					       : fail("the JSON is cut short; get a new copy"),
+				  "offset %" PRIu64, parser.block_offset);
+	*ret = parser.open[0].at[0];
+	return NULL;
+}
+
+struct perun_error *json_read_embedded(const struct json_value *holder, struct json_memory *memory,
+				       struct json_value *ret)
+{
+	AUTO(input) *input = NULL;
+	TRY(input_from_memory("", holder->text, holder->count, &input));
+	return error_wrap(json_read(input, memory, ret), "in the string at offset %" PRIu64,
+			  (uint64_t)holder->offset);
+}
+
+const struct json_value *json_member(const struct json_value *object, const char *key)
+{
+	/* Backwards, as the last of two equal keys counts in JavaScript. */
+	for (size_t i = object->type == JSON_OBJECT ? (size_t)object->count : 0; i; i -= 2)
+		if (!strcmp(object->items[i - 2].text, key))
+			return &object->items[i - 1];
+	return &json_null;
+}
+
+bool json_decimal(const struct json_value *value, struct decimal *ret)
+{
+	if (value->type == JSON_INTEGER) {
+		*ret = (struct decimal){ .digits = value->integer };
+		return true;
+	}
+	if (value->type != JSON_NUMBER)
+		return false;
+	struct span text = { value->text, value->count };
+	bool negative = span_drop_prefix(&text, "-");
+	if (!decimal_parse(text, ret))
+		return false;
+	ret->digits = negative ? -ret->digits : ret->digits;
+	return true;
+}
+
+static bool drop_token(struct span *text, const char *token)
+{
+	while (text->length && (is_blank(*text->at) || *text->at == '\n' || *text->at == '\r'))
+		*text = span_from(*text, 1);
+	return span_drop_prefix(text, token);
+}
+
+struct span json_first_key(struct span head)
+{
+	if (!drop_token(&head, "{") || !drop_token(&head, "\""))
+		return span_of("");
+	const char *end = memchr(head.at, '"', head.length);
+	return end ? span_between(head.at, end) : span_of("");
+}

@@ -1,0 +1,89 @@
+/*
+ * Reads JSON, a block at a time, into a tree of 16-byte values. The formats that use it refer
+ * from one table to another in any order, so nothing can be resolved before the end.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/decimal.h"
+#include "base/input.h"
+#include "base/vec.h"
+
+enum {
+	MAX_JSON_DEPTH = 200,
+	JSON_OFFSET_BITS = 33,
+	JSON_COUNT_BITS = 28,
+};
+
+enum json_type {
+	JSON_NULL,
+	JSON_BOOLEAN, /* its integer is 0 or 1 */
+	JSON_INTEGER, /* a number of up to 18 plain digits */
+	JSON_NUMBER,  /* any other, kept as text so that it stays exact */
+	JSON_STRING,  /* U+0000 is replaced by U+FFFD */
+	JSON_ARRAY,
+	JSON_OBJECT, /* its items are keys and values in turn */
+};
+
+struct json_value {
+	uint64_t type : 3;
+	uint64_t offset : JSON_OFFSET_BITS;
+	uint64_t count : JSON_COUNT_BITS; /* of bytes or items */
+	union {
+		int64_t integer;
+		const char *text;
+		const struct json_value *items;
+	};
+};
+
+/** Owns the values that were read into it. All zeros is an empty one. */
+struct json_memory {
+	struct arena texts;
+	VEC(struct json_value *) blocks;
+	struct json_value *free;
+	size_t room;
+};
+
+void json_memory_release(struct json_memory *memory);
+
+/** Read all of @input, which holds one value. Errors start with the byte offset. */
+struct perun_error *json_read(struct input *input, struct json_memory *memory,
+			      struct json_value *ret) MUST_CHECK;
+
+/** Read the JSON that the string @holder holds. */
+struct perun_error *json_read_embedded(const struct json_value *holder, struct json_memory *memory,
+				       struct json_value *ret) MUST_CHECK;
+
+/** An error about the place where @value starts. */
+#define json_fail(value, ...) \
+	error_wrap(fail(__VA_ARGS__), "offset %" PRIu64, (uint64_t)(value)->offset)
+
+/* These take a value of any type, and give null or nothing for what it does not have. */
+
+extern const struct json_value json_null;
+
+/** Searches the members one by one, so keep it out of loops over the same object. */
+const struct json_value *json_member(const struct json_value *object, const char *key);
+
+static inline size_t json_length(const struct json_value *array)
+{
+	return array->type == JSON_ARRAY ? (size_t)array->count : 0;
+}
+
+static inline const struct json_value *json_item(const struct json_value *array, size_t index)
+{
+	return index < json_length(array) ? &array->items[index] : &json_null;
+}
+
+/** The text is terminated, too. */
+static inline struct span json_text(const struct json_value *string)
+{
+	return string->type == JSON_STRING ? (struct span){ string->text, string->count }
+					   : span_of("");
+}
+
+/** False if @value is no number, or one beyond 63 bits. */
+bool json_decimal(const struct json_value *value, struct decimal *ret);
+
+/** For sniffers: the first key of the object that @head starts with, or the empty span. */
+struct span json_first_key(struct span head);
