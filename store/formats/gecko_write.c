@@ -74,6 +74,20 @@ static void write_metric(const struct gecko_writer *writer)
 		metric->higher_is_better ? "true" : "false", writer->timed ? "true" : "false");
 }
 
+/* Left to itself, the profiler shows no marker or counter outside the range of the samples. */
+static void write_range(const struct gecko_writer *writer)
+{
+	int64_t start = INT64_MAX, end = 0;
+	vec_for_each(track, &writer->tracks) {
+		start = MIN(start, track->start);
+		end = MAX(end, track->end);
+	}
+	if (writer->profile->snapshots.count)
+		end = MAX(end, vec_last(&writer->profile->snapshots)->time);
+	write_time(writer->out, "profilingStartTime", start);
+	write_time(writer->out, "profilingEndTime", end + MIN(writer->interval, INT64_MAX - end));
+}
+
 static struct perun_error *write_meta(struct gecko_writer *writer)
 {
 	FILE *out = writer->out;
@@ -82,6 +96,7 @@ static struct perun_error *write_meta(struct gecko_writer *writer)
 		GECKO_NEWEST_RAW, GECKO_WRITTEN_PROCESSED);
 	fprintf(out, "\"startTime\":%" PRId64 "%s,", run->date, run->date ? "000" : "");
 	write_time(out, "interval", writer->interval);
+	write_range(writer);
 	gecko_write_text(out, "product",
 			 *run->facts[RUN_PROGRAM] ? run->facts[RUN_PROGRAM] : "Perun");
 	write_fact(out, "arguments", run->facts[RUN_COMMAND]);

@@ -1,6 +1,7 @@
 """What the Firefox Profiler's own importer makes of our exports."""
 
 from collections import Counter
+from itertools import groupby
 
 import pytest
 from pytest import approx
@@ -83,5 +84,5 @@ def test_bytes_markers_and_counters(perun, tmp_path):
 
         [counter] = profiler.ask("counter", "list")["counters"]
         details = profiler.ask("counter", "info", counter["counterHandle"])
-        levels = [part["value"] for part in details["overTime"]]
-        assert (counter["label"], max(levels), levels[-1]) == ("alloc_bytes", 5000, 2000)
+        levels = [level for level, _ in groupby(part["value"] for part in details["overTime"])]
+        assert (counter["label"], levels) == ("alloc_bytes", [1000, 5000, 0, 2000])

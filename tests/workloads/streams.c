@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 
 	static const int64_t held[] = { 1000, 5000, 0, 2000 };
 	for (int64_t i = 0; i < 4; i++) {
-		must(perun_builder_snapshot(run, (i + 1) * MS, PERUN_HEAP));
+		must(perun_builder_snapshot(run, i * 20 * MS, PERUN_HEAP));
 		if (!held[i])
 			continue;
 		must(perun_builder_snapshot_entry(run, outer, thread, bytes, 100));
