@@ -18,8 +18,9 @@ struct arguments {
 	pattern_vec labels;
 	struct open_options open;
 	const char *time;
+	struct annotate_options annotate;
 
-	bool json, stacks, top_down, bottom_up, thread_frames, runs, all;
+	bool json, stacks, top_down, bottom_up, thread_frames, runs, all, no_lines;
 	const char *sort, *limit, *min_percent, *colour;
 
 	const char *with, *pids, *duration, *frequency, *call_graph;
@@ -62,6 +63,8 @@ struct command {
 	size_t min_operands, max_operands;
 	/** Its operands are a command line, so options end at the first. */
 	bool runs_program;
+	/** It shows files without storing them, so source lines would be looked up in vain. */
+	bool needs_no_lines;
 	const struct option_group *groups[6];
 	/** *@status starts as EXIT_FINE. An error gives EXIT_ERROR. */
 	struct perun_error *(*run)(struct arguments *arguments, struct perun_store *store,

@@ -5,6 +5,7 @@
 
 #include "base/escape.h"
 #include "views/amounts.h"
+#include "views/messages.h"
 
 static struct {
 	int64_t due; /* in milliseconds */
@@ -71,46 +72,17 @@ struct progress *console_progress(void)
 
 void say(const char *format, ...)
 {
-	char *message;
+	console_clear_progress();
 	va_list arguments;
 	va_start(arguments, format);
-	if (vasprintf(&message, format, arguments) < 0)
-		message = NULL;
+	vprint_message(stderr, format, arguments);
 	va_end(arguments);
-	console_clear_progress();
-	fputs("perun: ", stderr);
-	write_printable(stderr, span_of(message ? message : out_of_memory.message));
-	putc('\n', stderr);
-	free(message);
-}
-
-/* The runs of one profile mostly lose the same things, so each kind is said once. */
-static void say_loss(const char *name, const struct perun_profile *profile, const struct run *run,
-		     const struct loss *loss)
-{
-	size_t runs = 0;
-	vec_for_each(other_run, &profile->runs) {
-		vec_for_each(other, &other_run->losses) {
-			if (other->kind == loss->kind && other_run < run)
-				return;
-			runs += other->kind == loss->kind;
-		}
-	}
-	if (profile->runs.count == 1)
-		say("warning: %s: %s", name, loss->message);
-	else
-		say("warning: %s: in %zu of %zu runs, such as run %" PRId64 ": %s", name, runs,
-		    profile->runs.count, run->id, loss->message);
 }
 
 void say_warnings(const char *name, const struct perun_profile *profile)
 {
 	console_clear_progress();
-	vec_for_each(run, &profile->runs)
-		vec_for_each(loss, &run->losses)
-			say_loss(name, profile, run, loss);
-	vec_for_each(warning, &profile->warnings)
-		say("warning: %s: %s", name, *warning);
+	print_warnings(stderr, name, profile);
 }
 
 struct terminal console_terminal(const char *colour)

@@ -8,6 +8,7 @@ const struct command diff_command = {
 		"Show what costs more or less in TARGET than in BASE, clear changes first.\n" PROFILE_HELP,
 	.min_operands = 2,
 	.max_operands = 2,
+	.needs_no_lines = true,
 	.groups = { &view_options, &filter_options, &symbol_options, &common_options },
 	.run = run_view,
 };

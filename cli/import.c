@@ -19,13 +19,13 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 {
 	(void)status;
 	SCOPED(batch) batch = { 0 };
-	TRY(batch_start(&batch, arguments, store));
+	TRY(start_saving(&batch, arguments, store));
 	for (char **path = arguments->operands; *path; path++) {
 		struct perun_profile *profile;
 		TRY(read_profile(*path, &arguments->open.read, &profile));
 		TRY(batch_add(&batch, profile, default_name(profile, *path)));
 	}
-	return batch_commit(&batch);
+	return finish_saving(&batch);
 }
 
 static const struct option_group options = {

@@ -27,12 +27,16 @@ const struct option_group filter_options = {
 };
 
 const struct option_group symbol_options = {
-	"Symbols, when reading perf.data",
+	"Symbols",
 	(const struct option_spec[]){
 		OPTION("symfs", 0, "DIR", open.read.symbols.symfs, "look for binaries here first"),
 		OPTION("kallsyms", 0, "FILE", open.read.symbols.kallsyms,
 		       "a copy of the recording machine's /proc/kallsyms"),
 		OPTION("vmlinux", 0, "FILE", open.read.symbols.vmlinux, "the kernel's ELF file"),
+		OPTION("inline", 0, NULL, open.filter.expand_inlined,
+		       "show inlined functions; read the distribution's debug files too"),
+		OPTION("no-lines", 0, NULL, no_lines,
+		       "do not look up source lines and inlined functions"),
 		{ 0 },
 	},
 };
@@ -101,6 +105,12 @@ static struct perun_error *check_values(const struct command *command, struct ar
 	if (colour && strcmp(colour, "auto") != 0 && strcmp(colour, "always") != 0 &&
 	    strcmp(colour, "never") != 0)
 		return fail("--color is auto, always or never, not '%s'", colour);
+	if (arguments->no_lines && arguments->open.filter.expand_inlined)
+		return fail("choose one of --inline and --no-lines");
+	arguments->open.read.symbols.debug_depth = arguments->open.filter.expand_inlined ? DEBUG_ALL
+						   : arguments->no_lines || command->needs_no_lines
+							   ? DEBUG_NONE
+							   : DEBUG_OWN;
 	size_t from_stdin = 0;
 	for (size_t i = 0; !command->runs_program && i < arguments->operand_count; i++)
 		from_stdin += !strcmp(arguments->operands[i], "-");
@@ -152,6 +162,8 @@ void arguments_release(struct arguments *arguments)
 {
 	filter_release(&arguments->open.filter);
 	vec_release(&arguments->labels);
+	vec_release(&arguments->annotate.sources.prefix_maps);
+	vec_release(&arguments->annotate.sources.directories);
 	vec_release(&arguments->events);
 	vec_release(&arguments->perf_options);
 }

@@ -3,9 +3,10 @@
 #include <ftw.h>
 #include <signal.h>
 
-#include "base/files.h"
+#include "base/child.h"
 #include "cli/console.h"
 #include "cli/saving.h"
+#include "symbols/unwind.h"
 
 static void record_request_release(struct record_request *request)
 {
@@ -31,6 +32,45 @@ static struct perun_error *check_pids(const char *list)
 		if (!*(at = end))
 			return NULL;
 	}
+}
+
+static bool asks_for(const struct arguments *arguments, const char *text)
+{
+	const pattern_vec *lists[] = { &arguments->events, &arguments->perf_options };
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		vec_for_each(word, lists[i])
+			if (strstr(*word, text))
+				return true;
+	return false;
+}
+
+/* Leaves *@ret NULL for the whole system, and for a command that is not there. */
+static struct perun_error *find_subject(const struct arguments *arguments, char **ret)
+{
+	if (arguments->pids)
+		return format_string(ret, "/proc/%ld/exe", strtol(arguments->pids, NULL, 10));
+	return arguments->all ? NULL : find_program(arguments->operands[0], ret);
+}
+
+static struct perun_error *choose_call_graph(const struct arguments *arguments,
+					     struct record_request *request)
+{
+	const char *chosen = arguments->call_graph;
+	if (chosen)
+		return pass(request, "--call-graph", strcmp(chosen, "none") ? chosen : NULL);
+	AUTO_FREE char *program = NULL;
+	bool has_frame_pointers = true;
+	TRY(find_subject(arguments, &program));
+	if (program && !asks_for(arguments, "--call-graph"))
+		TRY(program_has_frame_pointers(program, &has_frame_pointers));
+	if (has_frame_pointers)
+		return pass(request, "--call-graph", "fp");
+	request->chose_dwarf = true;
+	/* Each sample carries a copy of the stack, so perf's 4000 a second would overrun its
+	 * buffers. */
+	if (!arguments->events.count && !arguments->perf_options.count)
+		TRY(pass(request, "-F", "1000"));
+	return pass(request, "--call-graph", "dwarf,16384");
 }
 
 static struct perun_error *make_request(const struct arguments *arguments,
@@ -69,11 +109,16 @@ static struct perun_error *make_request(const struct arguments *arguments,
 		arguments->operand_count ? (const char *const *)arguments->operands : NULL;
 	request->pids = arguments->pids;
 	request->all_cpus = arguments->all;
-	const char *call_graph = arguments->call_graph ? arguments->call_graph : "fp";
-	TRY(pass(request, "--call-graph", strcmp(call_graph, "none") ? call_graph : NULL));
+	TRY(choose_call_graph(arguments, request));
 	TRY(pass(request, "-F", arguments->frequency));
 	vec_for_each(event, &arguments->events)
 		TRY(pass(request, "-e", *event));
+	/* The clock of jitdump files. perf refuses to be given two. */
+	if (!asks_for(arguments, "-k") && !asks_for(arguments, "--clockid"))
+		TRY(pass(request, "--clockid", "monotonic"));
+	/* A thread's return to its CPU ends a wait, and no event of its own reports that. */
+	if (asks_for(arguments, "sched_switch") || asks_for(arguments, "context-switches"))
+		TRY(vec_push(&request->perf_options, "--switch-events"));
 	return vec_append(&request->perf_options, arguments->perf_options.at,
 			  arguments->perf_options.count);
 }
@@ -107,16 +152,6 @@ static void scratch_release(struct scratch *scratch)
 	free(scratch->file);
 }
 
-static bool asks_for_clock(const struct arguments *arguments)
-{
-	const pattern_vec *lists[] = { &arguments->events, &arguments->perf_options };
-	for (size_t i = 0; i < COUNT_OF(lists); i++)
-		vec_for_each(word, lists[i])
-			if (strstr(*word, "cpu-clock"))
-				return true;
-	return false;
-}
-
 static struct perun_error *describe_run(struct perun_profile *profile,
 					const struct arguments *arguments,
 					const struct record_result *result)
@@ -126,7 +161,7 @@ static struct perun_error *describe_run(struct perun_profile *profile,
 	run->failed = result->exit_status > 0;
 	if (*result->warning)
 		TRY(profile_warn(profile, "perf says: %s", result->warning));
-	if (arguments->events.count && !asks_for_clock(arguments) &&
+	if (arguments->events.count && !asks_for(arguments, "cpu-clock") &&
 	    span_starts(span_of(profile->metrics.at->name), "cpu-clock"))
 		TRY(profile_warn(profile, "this machine cannot count %s, so perf sampled by %s",
 				 arguments->events.at[0], profile->metrics.at->name));
@@ -134,6 +169,10 @@ static struct perun_error *describe_run(struct perun_profile *profile,
 		TRY(run_add_loss(run, &profile->strings, "stopped", 1,
 				 "the program was stopped after %s, before it had ended",
 				 arguments->duration));
+	if (result->perf_ended_first)
+		TRY(run_add_loss(
+			run, &profile->strings, "perf_ended", 1,
+			"perf ended before the program did, so the rest of its work is missing"));
 	if (!arguments->operand_count)
 		return string_format(&profile->strings, &run->facts[RUN_COMMAND], "[%s%s]",
 				     arguments->pids ? "pid " : "all CPUs",
@@ -160,7 +199,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	SCOPED(batch) batch = { 0 };
 	SCOPED(scratch) scratch = { 0 };
 	TRY(make_request(arguments, &request));
-	TRY(batch_start(&batch, arguments, store));
+	TRY(start_saving(&batch, arguments, store));
 	if (!arguments->output)
 		TRY(scratch_create(&scratch));
 	request.output = arguments->output ? arguments->output : scratch.file;
@@ -179,9 +218,11 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 		return fail("no samples were taken, so nothing was stored; "
 			    "give the program more work, or raise --frequency");
 
+	if (request.chose_dwarf)
+		say("the program has no frame pointers, so it was recorded with --call-graph dwarf");
 	struct span name = span_of(default_name(arguments, profile));
 	AUTO(perun_error) *error = batch_add(&batch, TAKE(profile), name);
-	if (error || (error = batch_commit(&batch))) {
+	if (error || (error = finish_saving(&batch))) {
 		scratch.keep = true;
 		return fail("%s; the recording is kept for 'perun import %s'", error->message,
 			    request.output);
@@ -198,7 +239,8 @@ static const struct option_group options = {
 		OPTION("duration", 'd', "TIME", duration, "stop after this long, such as 10s"),
 		OPTION("event", 'e', "EVENT", events, "an event from 'perf list'; may be repeated"),
 		OPTION("frequency", 'F', "HZ", frequency, "samples per second"),
-		OPTION("call-graph", 0, "MODE", call_graph, "fp (the default), dwarf, lbr or none"),
+		OPTION("call-graph", 0, "MODE", call_graph,
+		       "fp, dwarf, lbr or none; else what suits the program"),
 		OPTION("perf-arg", 0, "WORD", perf_options,
 		       "one more word for perf; may be repeated"),
 		OPTION("output", 'o', "FILE", output, "also keep the recording, as FILE"),

@@ -7,6 +7,8 @@ void event_list_release(struct event_list *list)
 	vec_release(&list->events);
 	vec_release(&list->instances);
 	id_table_release(&list->by_id);
+	vec_release(&list->counts);
+	id_table_release(&list->counts_by_id);
 	string_pool_release(&list->names);
 }
 
@@ -15,6 +17,28 @@ struct event_instance *event_list_find(const struct event_list *list, uint64_t i
 	uint32_t found =
 		id_table_find(&list->by_id, hash_pair(id, 0), at, list->instances.at[at].id == id);
 	return found == NONE ? NULL : &list->instances.at[found];
+}
+
+struct perun_error *event_list_growth(struct event_list *list,
+				      const struct event_instance *instance, int32_t tid,
+				      uint64_t count, uint64_t *ret)
+{
+	struct running_count key = { .id = instance->id,
+				     .tid = list->events.at[instance->event].attr.inherit ? tid
+											  : -1 };
+	uint32_t hash = hash_pair(key.id, (uint32_t)key.tid);
+	uint32_t found = id_table_find(&list->counts_by_id, hash, at,
+				       list->counts.at[at].id == key.id &&
+					       list->counts.at[at].tid == key.tid);
+	if (found == NONE) {
+		found = (uint32_t)list->counts.count;
+		TRY(vec_push(&list->counts, key));
+		TRY(id_table_add(&list->counts_by_id, hash, found));
+	}
+	uint64_t *last = &list->counts.at[found].count;
+	*ret = count >= *last ? count - *last : count;
+	*last = count;
+	return NULL;
 }
 
 struct perun_error *event_list_add(struct event_list *list, struct cursor attr, struct cursor ids)

@@ -84,6 +84,8 @@ static struct perun_error *read_machine_fact(struct perf_reader *reader, enum ru
 		origin->same_machine = known && span_is(value, here.nodename);
 	if (fact == RUN_KERNEL)
 		origin->same_kernel = known && span_is(value, here.release);
+	if (fact == RUN_ARCHITECTURE)
+		reader->has_our_architecture = known && span_is(value, here.machine);
 	return builder_fact(reader->builder, fact, value);
 }
 
@@ -102,6 +104,15 @@ static struct perun_error *parse_feature(struct perf_reader *reader, uint64_t fe
 					 struct cursor *data)
 {
 	switch (feature) {
+	case FEATURE_TRACING_DATA:
+		return read_tracing_data(reader, data);
+	case FEATURE_CPU_CAPABILITIES:
+		for (uint32_t count = cursor_u32(data); count-- && !data->overrun;) {
+			struct span name = take_string(data), value = take_string(data);
+			if (span_is(name, "branches"))
+				span_to_decimal(value, &reader->branch_depth);
+		}
+		return NULL;
 	case FEATURE_BUILD_ID:
 		return read_build_ids(reader, data);
 	case FEATURE_HOSTNAME:

@@ -6,7 +6,6 @@ enum {
 	OLD_HEADER_BYTES = 72, /* without feature bits */
 	HEADER_BYTES = 104,
 	SECTION_BYTES = 16,
-	MAX_SECTION_BYTES = 256 << 20,
 };
 
 struct section {

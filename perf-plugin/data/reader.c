@@ -1,9 +1,10 @@
 /* Takes records from one file or several, and hands them on in time order. */
 #include "perf-plugin/data/reader.h"
 
-static void perf_reader_release(struct perf_reader *reader)
+void perf_reader_release(struct perf_reader *reader)
 {
 	release_samples(reader);
+	release_tracepoints(reader);
 	record_queue_release(&reader->queue);
 	task_table_release(&reader->tasks);
 	namer_release(&reader->namer);
@@ -41,9 +42,23 @@ struct stream {
 	bool ended;
 };
 
+static struct perun_error *read_formats_in_pipe(struct perf_reader *reader,
+						struct record_source *source)
+{
+	if (source->payload > MAX_SECTION_BYTES)
+		return damaged("its tracepoint formats are larger than the limit");
+	TRY(input_fill(source->input, source->payload));
+	if (input_buffered(source->input) < source->payload)
+		return NULL;
+	return read_feature(reader, FEATURE_TRACING_DATA,
+			    cursor_over(source->input->at, source->payload));
+}
+
 static struct perun_error *accept(struct perf_reader *reader, struct stream *stream,
 				  struct record *record)
 {
+	if (record->type == RECORD_TRACING_DATA)
+		return at_record(read_formats_in_pipe(reader, &stream->source), record);
 	if (record->type >= RECORD_FIRST_FROM_PERF)
 		return at_record(read_perf_record(reader, record), record);
 	if (record->type > RECORD_LAST_FROM_KERNEL) {
@@ -166,8 +181,9 @@ static struct perun_error *report_losses(struct perf_reader *reader)
 			 losses->throttles));
 	TRY(builder_loss(
 		builder, "not_unwound", losses->not_unwound,
-		"%" PRIu64 " samples have DWARF stacks, which are not unwound, so their "
-		"callers are missing; build with -fno-omit-frame-pointer and record with -g",
+		"%" PRIu64
+		" samples have DWARF stacks, which are unwound only for x86 and 64-bit Arm; "
+		"build with -fno-omit-frame-pointer and record with -g",
 		losses->not_unwound));
 	TRY(builder_loss(builder, "no_user_frames", losses->never_completed,
 			 "%" PRIu64 " samples lack the user frames that the kernel had put off",
@@ -184,17 +200,39 @@ static struct perun_error *report_losses(struct perf_reader *reader)
 	TRY(builder_loss(
 		builder, "hardware_trace", losses->hardware_trace,
 		"its hardware trace was left out; 'perf inject --itrace' makes samples of it"));
+	TRY(builder_loss(builder, "no_trace_format", losses->without_format,
+			 "%" PRIu64
+			 " tracepoint samples are counted, but have no fields, as their formats "
+			 "were not at hand; give 'perun import' the finished recording",
+			 losses->without_format));
+	TRY(builder_loss(builder, "unpaired_switch", losses->unpaired_switches,
+			 "off_cpu lacks %" PRIu64 " waits whose end was not recorded; "
+			 "record with --switch-events",
+			 losses->unpaired_switches));
+	TRY(builder_loss(builder, "unpaired_syscall", losses->unpaired_syscalls,
+			 "syscall_latency lacks %" PRIu64 " calls whose exit was not recorded",
+			 losses->unpaired_syscalls));
 	return namer_finish(&reader->namer);
 }
 
-static struct perun_error *start(struct perf_reader *reader, const struct input *input)
+struct perun_error *perf_reader_finish(struct perf_reader *reader)
 {
+	TRY(add_metrics(reader));
+	TRY(finish_samples(reader));
+	return reader->events.events.count ? report_losses(reader) : NULL;
+}
+
+struct perun_error *perf_reader_start(struct perf_reader *reader, const struct stat *file)
+{
+	reader->tasks.builder = reader->builder;
+	reader->find_mapping = find_recorded_mapping;
 	TRY(namer_init(&reader->namer, reader->builder, &reader->options->symbols));
 	/* Until the recording says otherwise; one that is unfinished never does. */
 	struct binary_set *binaries = &reader->namer.binaries;
 	binaries->origin.same_machine = binaries->origin.same_kernel = true;
-	if (S_ISREG(input->file.st_mode))
-		binaries->origin.end = input->file.st_mtim;
+	reader->has_our_architecture = true;
+	if (S_ISREG(file->st_mode))
+		binaries->origin.end = file->st_mtim;
 	return binary_set_add(binaries, span_of("[kernel.kallsyms]"),
 			      (struct binary_identity){ .kind = BINARY_KERNEL }, &reader->kernel);
 }
@@ -205,26 +243,23 @@ static struct perun_error *perf_data_read(struct input **input, const struct rea
 	SCOPED(perf_reader) reader = {
 		.builder = builder,
 		.options = options,
-		.tasks.builder = builder,
+
 		.awaiting_exec = options->launched_pid,
 	};
 	SCOPED(stream_set) set = { 0 };
-	TRY(start(&reader, *input));
+	TRY(perf_reader_start(&reader, &(*input)->file));
 	TRY(vec_resize(&set.streams, 1));
 	TRY(read_header(&reader, input, &set.streams.at[0].source));
 	if (reader.is_directory)
 		TRY(open_thread_files(&reader, &set.streams));
 	TRY(read_streams(&reader, &set.streams));
-	TRY(finish_samples(&reader));
 
 	if (!reader.samples && reader.losses.unfinished)
 		return cut_short("offset %" PRIu64 ": it ends before its first sample",
 				 set.streams.at[0].source.offset);
 	if (!reader.samples && !options->allow_empty)
 		return fail("it holds no samples; record for longer, or at a higher frequency");
-	if (!reader.samples)
-		TRY(add_metrics(&reader));
-	return reader.events.events.count ? report_losses(&reader) : NULL;
+	return perf_reader_finish(&reader);
 }
 
 static bool perf_data_sniff(struct span head)

@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "perf-plugin/data/reader.h"
+#include "symbols/jit.h"
 
 #define KERNEL_NAME "[kernel.kallsyms]"
 
@@ -52,10 +53,10 @@ static struct perun_error *map_kernel(struct perf_reader *reader, struct span pa
 	identity.kind = BINARY_MODULE;
 	mapping.offset = 0;
 	TRY(binary_set_add(binaries, path, identity, &mapping.binary));
-	return task_map(&reader->tasks, &reader->tasks.kernel, mapping);
+	return address_space_map(&reader->tasks.kernel, mapping);
 }
 
-static bool is_anonymous(struct span path)
+bool mapping_is_anonymous(struct span path)
 {
 	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage", "/memfd:",
 						"/SYSV",  "[heap]",    "[stack",	 "[anon" };
@@ -66,27 +67,34 @@ static bool is_anonymous(struct span path)
 }
 
 static struct perun_error *map_user(struct perf_reader *reader, struct task *task, struct span path,
-				    struct binary_identity identity, struct mapping mapping)
+				    struct binary_identity identity, struct mapping mapping,
+				    uint64_t time)
 {
-	if (is_anonymous(path)) {
-		path = span_of("//anon");
-		identity = (struct binary_identity){ .kind = BINARY_GENERATED };
-		mapping.offset = mapping.start;
-	} else if (span_is(path, "[vdso]")) {
+	struct binary_set *binaries = &reader->namer.binaries;
+	struct address_space **space = &task_leader(&reader->tasks, task)->space;
+	if (mapping_is_anonymous(path)) {
+		TRY(jit_binary(binaries, task->pid, &mapping.binary));
+		return address_space_map(space, mapping);
+	}
+	if (span_is(path, "[vdso]")) {
 		/* A 32-bit process has another one than ours. */
 		if (mapping.end <= UINT32_MAX && sizeof(void *) == 8)
 			path = span_of("[vdso32]");
 		identity.kind = BINARY_VDSO;
 		mapping.offset = 0;
 	}
-	TRY(binary_set_add(&reader->namer.binaries, path, identity, &mapping.binary));
+	TRY(jit_notice_file(binaries, task->pid, path));
+	TRY(binary_set_add(binaries, path, identity, &mapping.binary));
+	if (!mapping.binary->first_mapped)
+		mapping.binary->first_mapped = time;
 	if (task->pid == reader->program_pid && identity.kind == BINARY_FILE &&
 	    !*builder_run(reader->builder)->facts[RUN_PROGRAM])
 		TRY(builder_fact(reader->builder, RUN_PROGRAM, span_basename(path)));
-	return task_map(&reader->tasks, &task_leader(&reader->tasks, task)->space, mapping);
+	return address_space_map(space, mapping);
 }
 
-static struct perun_error *read_mapping(struct perf_reader *reader, struct record *record)
+static struct perun_error *read_mapping(struct perf_reader *reader, struct record *record,
+					uint64_t time)
 {
 	struct cursor *body = &record->body;
 	struct task *task;
@@ -101,11 +109,12 @@ static struct perun_error *read_mapping(struct perf_reader *reader, struct recor
 	int mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	if (record->misc & PERF_RECORD_MISC_MMAP_DATA || mode > PERF_RECORD_MISC_USER)
 		return NULL;
-	return mode == PERF_RECORD_MISC_KERNEL ? map_kernel(reader, path, identity, mapping)
-					       : map_user(reader, task, path, identity, mapping);
+	return mode == PERF_RECORD_MISC_KERNEL
+		       ? map_kernel(reader, path, identity, mapping)
+		       : map_user(reader, task, path, identity, mapping, time);
 }
 
-/* A BPF program or trampoline. Each gets a binary of its own, as addresses are used again. */
+/* A BPF program or a trampoline. */
 static struct perun_error *read_kernel_symbol(struct perf_reader *reader, struct record *record)
 {
 	struct cursor *body = &record->body;
@@ -116,16 +125,11 @@ static struct perun_error *read_kernel_symbol(struct perf_reader *reader, struct
 		return NULL;
 	mapping.end = mapping.start + length;
 
-	struct binary_set *binaries = &reader->namer.binaries;
-	struct binary_identity identity = { .kind = BINARY_GENERATED,
-					    .inode = binaries->binaries.count };
-	TRY(binary_set_add(binaries, span_of(is_bpf ? "[bpf]" : KERNEL_NAME), identity,
-			   &mapping.binary));
-	struct symbol_table *table = &mapping.binary->table;
-	struct symbol symbol = { .end = length };
-	TRY(arena_copy(&table->names, cursor_text(body, cursor_left(body)), &symbol.name));
-	TRY(vec_push(&table->symbols, symbol));
-	return task_map(&reader->tasks, &reader->tasks.kernel, mapping);
+	TRY(binary_set_add(&reader->namer.binaries, span_of(is_bpf ? "[bpf]" : KERNEL_NAME),
+			   (struct binary_identity){ .kind = BINARY_LISTED }, &mapping.binary));
+	TRY(binary_list_symbol(mapping.binary, cursor_text(body, cursor_left(body)), length,
+			       &mapping.offset));
+	return address_space_map(&reader->tasks.kernel, mapping);
 }
 
 static struct perun_error *read_name(struct perf_reader *reader, struct record *record)
@@ -169,6 +173,8 @@ static struct perun_error *read_switch(struct perf_reader *reader, const struct 
 	if (!trailer->time)
 		return NULL;
 	TRY(task_find(&reader->tasks, trailer->pid, trailer->tid, &task));
+	if (!out)
+		TRY(end_off_cpu(reader, task, event.time));
 	TRY(task_label(&reader->tasks, task, &event.thread));
 	TRY(builder_text(builder, span_of(out ? "switch out" : "switch in"), &event.name));
 	TRY(builder_event(builder, event));
@@ -190,13 +196,18 @@ static struct perun_error *dispatch(struct perf_reader *reader, struct record *r
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		return read_mapping(reader, record);
+		return read_mapping(reader, record, trailer->time);
 	case PERF_RECORD_KSYMBOL:
 		return read_kernel_symbol(reader, record);
 	case PERF_RECORD_COMM:
 		return read_name(reader, record);
 	case PERF_RECORD_FORK:
 		return read_fork(reader, record);
+	case PERF_RECORD_EXIT:
+		cursor_u64(&record->body); /* the pid and the parent's */
+		TRY(task_find(&reader->tasks, -1, (int32_t)cursor_u32(&record->body), &task));
+		task->exited = true;
+		return NULL;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return read_switch(reader, record, trailer);

@@ -60,17 +60,10 @@ struct perun_error *task_fork(struct task_table *table, struct task_ids child,
 	struct address_space *space = task_leader(table, task)->space;
 	TRY(task_find(table, child.pid, child.tid, &task));
 	task->name = name;
+	task->exited = task->off_cpu.open = task->syscall.open = false;
 	/* The id may have been that of a process that is gone. */
 	if (child.pid == child.tid && child.pid != parent.pid)
 		replace_space(task, copy_mappings ? space : NULL);
-	return NULL;
-}
-
-struct perun_error *task_map(struct task_table *table, struct address_space **space,
-			     struct mapping mapping)
-{
-	TRY(address_space_map(space, mapping));
-	(*space)->version = ++table->versions;
 	return NULL;
 }
 

@@ -4,6 +4,13 @@
 #include "model/builder.h"
 #include "symbols/address_space.h"
 
+/** Something that a thread began, and that a later record ends. */
+struct pending_span {
+	bool open;
+	struct sample start;
+	uint32_t name; /* of a system call; a text */
+};
+
 /** A thread. The one whose tid is the pid also stands for the process. */
 struct task {
 	int32_t pid, tid;
@@ -14,6 +21,9 @@ struct task {
 	/* The builder's thread, valid while the task and its process are named as here. */
 	uint32_t label;
 	const char *labelled_name, *labelled_process;
+
+	struct pending_span off_cpu, syscall;
+	bool exited;
 };
 
 struct task_table {
@@ -21,7 +31,6 @@ struct task_table {
 	VEC(struct task) tasks;
 	struct id_table by_tid;
 	struct address_space *kernel;
-	uint32_t versions; /* handed out to address spaces so far */
 };
 
 void task_table_release(struct task_table *table);
@@ -44,10 +53,6 @@ struct task_ids {
 
 struct perun_error *task_fork(struct task_table *table, struct task_ids child,
 			      struct task_ids parent, bool copy_mappings) MUST_CHECK;
-
-/** @space is that of a leader, or the table's kernel. */
-struct perun_error *task_map(struct task_table *table, struct address_space **space,
-			     struct mapping mapping) MUST_CHECK;
 
 /** The builder's thread for @task as it is now named. */
 struct perun_error *task_label(struct task_table *table, struct task *task,

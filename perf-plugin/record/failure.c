@@ -20,14 +20,19 @@ static struct perun_error *forbidden(bool all_cpus)
 		    needed);
 }
 
+bool perf_was_forbidden(const char *log)
+{
+	return strstr(log, "perf_event_paranoid") || strstr(log, "No permission to enable") ||
+	       strstr(log, "(Operation not permitted)");
+}
+
 struct perun_error *explain_perf_failure(const char *log, int status, bool all_cpus)
 {
 	enum {
 		LINES_QUOTED = 3
 	};
 	const char *whole = log;
-	if (strstr(log, "perf_event_paranoid") || strstr(log, "No permission to enable") ||
-	    strstr(log, "(Operation not permitted)"))
+	if (perf_was_forbidden(log))
 		return forbidden(all_cpus);
 	if (strstr(log, "unknown option `control"))
 		return fail(

@@ -22,6 +22,9 @@ struct session {
 	int log;     /* what perf prints */
 	int control; /* commands to perf, and its answers */
 	sigset_t handled, original;
+	/* What perf or the kernel has turned down, and the next try does without. */
+	bool no_build_ids, no_kernel_frames;
+	int64_t perf_end; /* when perf was seen to have ended, or 0 */
 };
 
 static void session_release(struct session *session)
@@ -69,7 +72,7 @@ static struct perun_error *perf_failed(struct session *session)
 	return explain_perf_failure(log.at, status, session->request->all_cpus);
 }
 
-static struct perun_error *spawn_perf(struct session *session, bool modern, int control)
+static struct perun_error *spawn_perf(struct session *session, int control)
 {
 	const struct record_request *request = session->request;
 	char channel[40], pid[16];
@@ -82,7 +85,8 @@ static struct perun_error *spawn_perf(struct session *session, bool modern, int 
 		"-o",
 		request->output,
 		/* From the kernel, an id is right even for a file that is rebuilt meanwhile. */
-		modern ? "--buildid-mmap" : "--no-buildid-cache",
+		session->no_build_ids ? "--no-buildid-cache" : "--buildid-mmap",
+
 		/* Watching for BPF programs makes perf take a second longer to end. */
 		request->all_cpus ? "-a" : "--no-bpf-event",
 	};
@@ -90,6 +94,8 @@ static struct perun_error *spawn_perf(struct session *session, bool modern, int 
 	SCOPED_VEC VEC(const char *) argv = { 0 };
 	TRY(vec_append(&argv, words, COUNT_OF(words)));
 	TRY(vec_append(&argv, target, request->all_cpus ? 0 : COUNT_OF(target)));
+	if (session->no_kernel_frames)
+		TRY(vec_push(&argv, "--user-callchains"));
 	TRY(vec_append(&argv, request->perf_options.at, request->perf_options.count));
 	TRY(vec_push(&argv, NULL));
 
@@ -109,7 +115,7 @@ static struct perun_error *spawn_perf(struct session *session, bool modern, int 
 }
 
 /* perf answers a command only once it is recording. */
-static struct perun_error *try_perf(struct session *session, bool modern, bool *ready)
+static struct perun_error *try_perf(struct session *session, bool *ready)
 {
 	int ends[2];
 	close_auto(&session->log);
@@ -119,11 +125,11 @@ static struct perun_error *try_perf(struct session *session, bool modern, bool *
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return fail("cannot start perf: %m");
 	session->control = ends[0];
-	struct perun_error *error = spawn_perf(session, modern, ends[1]);
+	struct perun_error *error = spawn_perf(session, ends[1]);
 	close(ends[1]);
 	TRY(error);
 
-	const char *command = modern ? "ping\n" : "enable\n";
+	const char *command = session->no_build_ids ? "enable\n" : "ping\n";
 	send(session->control, command, strlen(command), MSG_NOSIGNAL);
 	struct pollfd answer = { .fd = session->control, .events = POLLIN };
 	while (poll(&answer, 1, 50) <= 0) {
@@ -136,19 +142,32 @@ static struct perun_error *try_perf(struct session *session, bool modern, bool *
 	return NULL;
 }
 
+/* Choose to do without what @log complains of. False if nothing is left to give up. */
+static bool ask_for_less(struct session *session, const char *log)
+{
+	bool *concession = NULL;
+	/* Before 5.12, neither perf nor the kernel puts build ids into mappings. */
+	if (strstr(log, "`buildid-mmap'") || strstr(log, "record build id in mmap"))
+		concession = &session->no_build_ids;
+	/* perf falls back to user samples by itself, but recent kernels also check the frames. */
+	else if (perf_was_forbidden(log))
+		concession = &session->no_kernel_frames;
+	return concession && !*concession && (*concession = true);
+}
+
 static struct perun_error *start_perf(struct session *session)
 {
-	bool ready = false;
-	TRY(try_perf(session, true, &ready));
-	if (ready)
-		return NULL;
-	SCOPED_VEC byte_vec log = { 0 };
-	child_wait(&session->perf);
-	TRY(read_log(session, &log));
-	/* Before 5.12, neither perf nor the kernel puts build ids into mappings. */
-	if (strstr(log.at, "`buildid-mmap'") || strstr(log.at, "record build id in mmap"))
-		TRY(try_perf(session, false, &ready));
-	return ready ? NULL : perf_failed(session);
+	for (;;) {
+		bool ready = false;
+		TRY(try_perf(session, &ready));
+		if (ready)
+			return NULL;
+		SCOPED_VEC byte_vec log = { 0 };
+		child_wait(&session->perf);
+		TRY(read_log(session, &log));
+		if (!ask_for_less(session, log.at))
+			return perf_failed(session);
+	}
 }
 
 /* Wait for the end of the program, of perf or of the time, or for a signal, which is returned. */
@@ -159,6 +178,8 @@ static siginfo_t supervise(struct session *session)
 	for (;;) {
 		/* perf notices by itself when the program ends, and may be the first to go. */
 		bool perf_ended = child_poll(&session->perf);
+		if (perf_ended && !session->perf_end)
+			session->perf_end = now();
 		if (request->command ? child_poll(&session->program) : perf_ended)
 			return (siginfo_t){ 0 };
 		siginfo_t signal = await_signal(session, deadline);
@@ -214,6 +235,8 @@ struct perun_error *perf_record(const struct record_request *request, struct rec
 
 	siginfo_t cause = supervise(&session);
 	ret->out_of_time = !cause.si_signo && session.program.pid;
+	ret->perf_ended_first =
+		request->command && session.perf_end && now() - session.perf_end > SECOND / 2;
 	if (session.perf.pid)
 		kill(session.perf.pid, SIGINT);
 	end_program(&session, &cause);
@@ -225,5 +248,12 @@ struct perun_error *perf_record(const struct record_request *request, struct rec
 	TRY(read_log(&session, &log));
 	find_perf_warning(log.at, ret->warning, sizeof(ret->warning));
 	/* If it was killed, what it wrote until then is read, with a warning. */
-	return !status || (status > 128 && status < 128 + NSIG) ? NULL : perf_failed(&session);
+	bool was_killed = status > 128 && status < 128 + NSIG;
+	if (status && !was_killed)
+		return perf_failed(&session);
+	if (access(request->output, F_OK))
+		return fail(
+			"perf wrote no '%s', so nothing was stored; check --perf-arg for options that move its output",
+			request->output);
+	return NULL;
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 /* Runs after fork(). The gate carries one byte in, and errno out if the program cannot start. */
@@ -112,4 +113,19 @@ struct perun_error *child_capture(const char *const *argv, byte_vec *output)
 	TRY(read_all(reader, output));
 	return child_wait(&child) ? fail("'%s' exited with status %d", argv[0], child.status)
 				  : NULL;
+}
+
+struct perun_error *find_program(const char *name, char **ret)
+{
+	const char *path = strchr(name, '/') ? "" : getenv("PATH");
+	for (const char *at = path ? path : "/bin:/usr/bin";; at++) {
+		int length = (int)strcspn(at, ":");
+		struct stat status;
+		TRY(format_string(ret, "%.*s%s%s", length, at, length ? "/" : "", name));
+		if (!stat(*ret, &status) && S_ISREG(status.st_mode) && !access(*ret, X_OK))
+			return NULL;
+		free(TAKE(*ret));
+		if (!*(at += length))
+			return NULL;
+	}
 }

@@ -42,3 +42,6 @@ void child_release(struct child *child);
 
 /** Run a program and collect what it prints. Fails unless it exits with 0. */
 struct perun_error *child_capture(const char *const *argv, byte_vec *output) MUST_CHECK;
+
+/** The file that running @name would execute; *@ret stays NULL if there is none. */
+struct perun_error *find_program(const char *name, char **ret) MUST_CHECK;

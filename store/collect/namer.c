@@ -1,6 +1,7 @@
 #include "collect/namer.h"
 
 #include "formats/perf_names.h"
+#include "symbols/debug_info.h"
 
 struct perun_error *namer_init(struct namer *namer, struct perun_builder *builder,
 			       const struct symbol_paths *paths)
@@ -17,7 +18,10 @@ struct perun_error *namer_init(struct namer *namer, struct perun_builder *builde
 
 void namer_release(struct namer *namer)
 {
+	unwinder_release(&namer->unwinder);
 	binary_set_release(&namer->binaries);
+	vec_release(&namer->links);
+	vec_release(&namer->expanded);
 	vec_release(&namer->places);
 	vec_release(&namer->uses);
 	vec_release(&namer->cut_in);
@@ -62,11 +66,60 @@ static struct perun_error *function_of(struct namer *namer, const struct binary 
 	if (!symbol->memo) {
 		AUTO_FREE char *name = NULL;
 		TRY(builder_string(builder, span_basename(span_of(symbol->file)), &file));
-		TRY(symbol_display_name(symbol->name, &name));
-		TRY(builder_function(builder, span_of(name), object, file, &symbol->memo));
+		/* What runtimes call their code may hold anything, such as the '@' of a version. */
+		if (!binary->jit || span_starts(span_of(symbol->name), "_Z"))
+			TRY(symbol_display_name(symbol->name, &name));
+		TRY(builder_function(builder, span_of(name ? name : symbol->name), object, file,
+				     &symbol->memo));
 	}
 	*ret = symbol->memo;
 	return NULL;
+}
+
+static uint32_t function_in(frame_code frame)
+{
+	return frame & ((1U << FRAME_FUNCTION_BITS) - 1);
+}
+
+static struct perun_error *check_room(size_t id)
+{
+	return id >> FRAME_FUNCTION_BITS
+		       ? fail("more functions than the limit of 2^%d", FRAME_FUNCTION_BITS)
+		       : NULL;
+}
+
+/* Turn *@frame, that of the function which holds @call, into that of the call. */
+/* NOLINTNEXTLINE(misc-no-recursion): debug_info.c limits how deeply calls nest */
+static struct perun_error *link_inlined(struct namer *namer, const struct binary *binary,
+					uint32_t id, frame_code *frame)
+{
+	if (id == NONE)
+		return NULL;
+	struct inlined_call *call = binary_inlined_call(binary, id);
+	struct inlined_link link = { .outer = *frame };
+	TRY(link_inlined(namer, binary, call->outer, &link.outer));
+	/* The cold part of a function is another symbol, with the same inlined calls. */
+	if (!call->memo || namer->links.at[function_in(call->memo)].outer != link.outer) {
+		AUTO_FREE char *name = NULL;
+		uint32_t file;
+		TRY(symbol_display_name(call->name ? call->name : "", &name));
+		TRY(builder_string(namer->builder, span_basename(span_of(call->file)), &file));
+		TRY(builder_inlined_function(namer->builder, span_of(name),
+					     namer->uses.at[binary->index].object, file,
+					     &link.function));
+		TRY(check_room(MAX(link.function, namer->links.count)));
+		call->memo = FRAME_INLINED | (uint32_t)namer->links.count;
+		TRY(vec_push(&namer->links, link));
+	}
+	*frame = call->memo;
+	return NULL;
+}
+
+uint32_t namer_function(const struct namer *namer, frame_code frame)
+{
+	while (frame & FRAME_INLINED)
+		frame = namer->links.at[function_in(frame)].outer;
+	return function_in(frame);
 }
 
 void namer_prefetch(const struct namer *namer, const struct binary *binary, uint64_t offset)
@@ -92,17 +145,32 @@ struct perun_error *namer_place(struct namer *namer, struct binary *binary, uint
 			       .address = match.address,
 			       .binary = binary->index };
 	TRY(function_of(namer, binary, match.symbol, &place.frame));
-	if (place.frame >> FRAME_FUNCTION_BITS)
-		return fail("more functions than the limit of 2^%d", FRAME_FUNCTION_BITS);
+	TRY(check_room(place.frame));
 	place.frame |= (frame_code)match.problem << FRAME_FUNCTION_BITS;
+	uint32_t call = NONE;
+	if (match.symbol)
+		TRY(binary_find_inlined(&namer->binaries, binary, match.symbol, match.address,
+					&call));
+	TRY(link_inlined(namer, binary, call, &place.frame));
 	*ret = (uint32_t)namer->places.count;
 	TRY(vec_push(&namer->places, place));
 	return id_table_add(&namer->index, hash, *ret);
 }
 
-static uint32_t function_in(frame_code frame)
+static struct perun_error *expand_inlined(struct namer *namer, frame_vec *frames)
 {
-	return frame & ((1U << FRAME_FUNCTION_BITS) - 1);
+	frame_vec *expanded = &namer->expanded;
+	expanded->count = 0;
+	vec_for_each(code, frames) {
+		frame_code frame = *code;
+		for (; frame & FRAME_INLINED; frame = namer->links.at[function_in(frame)].outer)
+			TRY(vec_push(expanded, namer->links.at[function_in(frame)].function));
+		TRY(vec_push(expanded, frame));
+	}
+	frame_vec spare = *frames;
+	*frames = *expanded;
+	*expanded = spare;
+	return NULL;
 }
 
 static void count_problems(struct namer *namer, const struct named_stack *stack)
@@ -127,16 +195,60 @@ struct perun_error *namer_finish_stack(struct namer *namer, struct named_stack *
 	frame_code any = 0;
 	for (size_t i = 0; i < stack->frames.count; i++)
 		any |= stack->frames.at[i];
-	if (any >> FRAME_FUNCTION_BITS)
+	if (any & FRAME_INLINED)
+		TRY(expand_inlined(namer, &stack->frames));
+	if ((any & ~FRAME_INLINED) >> FRAME_FUNCTION_BITS)
 		count_problems(namer, stack);
 	namer->stacks++;
 	namer->unmapped_leaves += stack->leaf == UNMAPPED_PLACE;
 
 	struct place *leaf = &namer->places.at[stack->leaf];
+	leaf->leaves += leaf->leaves < UINT32_MAX;
 	if (leaf->site || stack->leaf == UNMAPPED_PLACE)
 		return NULL;
-	struct site site = { .address = leaf->address, .function = function_in(leaf->frame) };
+	struct site site = { leaf->address, namer_function(namer, leaf->frame),
+			     .innermost = stack->frames.at[0] };
 	return builder_site(namer->builder, &site, &leaf->site);
+}
+
+struct perun_error *namer_node(struct namer *namer, const struct named_stack *stack, uint32_t *ret)
+{
+	return builder_stack(namer->builder, stack->frames.at, stack->frames.count, ret);
+}
+
+struct perun_error *namer_truncate(struct namer *namer, struct named_stack *stack)
+{
+	uint32_t mark;
+	TRY(builder_copy_function(namer->builder, &(struct function){ .name = TRUNCATED_STACK },
+				  &mark));
+	return vec_push(&stack->frames, mark);
+}
+
+struct perun_error *namer_rule(struct namer *namer, uint32_t id, uint32_t *ret)
+{
+	struct place *place = &namer->places.at[id];
+	*ret = place->rule - 2;
+	if (place->rule)
+		return NULL;
+	*ret = NONE;
+	if (id != UNMAPPED_PLACE)
+		TRY(unwind_compile(&namer->unwinder, namer->binaries.binaries.at[place->binary],
+				   place->address, ret));
+	place->rule = *ret + 2;
+	return NULL;
+}
+
+bool namer_is_entry_point(const struct namer *namer, frame_code frame)
+{
+	static const char *const names[] = { "_start", "runtime.goexit.abi0", "runtime.goexit",
+					     "runtime.mstart.abi0", "runtime.rt0_go.abi0" };
+	const struct function *function =
+		&namer->builder->profile->functions.at[namer_function(namer, frame)];
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (!strcmp(function->name, names[i]))
+			return true;
+	/* The loader's own start has neither a frame nor, mostly, a name. */
+	return span_starts(span_of(function->object), "ld-");
 }
 
 struct perun_error *namer_add_sample(struct namer *namer, const struct named_stack *stack,
@@ -152,11 +264,9 @@ struct perun_error *namer_check_chain(struct namer *namer, const frame_code *fra
 {
 	if (!depth || frames[0] == UNMAPPED_FRAME || (depth > 1 && frames[1] != UNMAPPED_FRAME))
 		return NULL;
-	uint32_t id = function_in(frames[0]);
-	const struct function *function = &namer->builder->profile->functions.at[id];
-	/* These have no caller to miss, and the loader is brief. */
-	if (!strcmp(function->name, "main") || !strcmp(function->name, "_start") ||
-	    span_starts(span_of(function->object), "ld-"))
+	uint32_t id = namer_function(namer, frames[0]);
+	if (namer_is_entry_point(namer, frames[0]) ||
+	    !strcmp(namer->builder->profile->functions.at[id].name, "main"))
 		return NULL;
 	if (id >= namer->cut_in.count)
 		TRY(vec_resize(&namer->cut_in, id + 1));

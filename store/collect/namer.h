@@ -5,18 +5,27 @@
 #pragma once
 
 #include "model/stack_batch.h"
-#include "symbols/binary.h"
+#include "symbols/unwind.h"
 
 /**
  * All that a stack needs to know of an address, in one word, so that caches of it stay small:
- * the function, with the enum symbol_problem above it.
+ * the function, with the enum symbol_problem above it. With FRAME_INLINED, the place of the
+ * function is taken by an index into the namer's links.
  */
 typedef uint32_t frame_code;
 typedef VEC(frame_code) frame_vec;
 
 enum {
-	FRAME_FUNCTION_BITS = 28,
+	FRAME_FUNCTION_BITS = 27,
 	UNMAPPED_FRAME = 0
+};
+#define FRAME_INLINED (UINT32_C(1) << 31)
+_Static_assert(SYMBOL_PROBLEMS <= 16, "a problem has four bits in a frame_code");
+
+/** An inlined function, and the frame that it is in. */
+struct inlined_link {
+	uint32_t function;
+	frame_code outer;
 };
 
 /** An address in a binary. Place 0 is any address that is in none. */
@@ -24,7 +33,9 @@ struct place {
 	uint64_t offset, address;
 	uint32_t binary; /* its index, or NONE */
 	frame_code frame;
-	uint32_t site; /* 0 until it has been a leaf */
+	uint32_t site;	 /* 0 until it has been a leaf */
+	uint32_t leaves; /* how often, up to a limit */
+	uint32_t rule;	 /* 0 until it has been unwound, then 2 plus the rule, wrapping around */
 };
 
 enum {
@@ -35,6 +46,7 @@ struct binary_use {
 	uint32_t object; /* the builder's string, once it is used */
 	bool used;
 	uint64_t unnamed_leaves; /* samples that it should have named */
+	uint64_t without_rule;	 /* frames in it that its unwind tables do not explain */
 };
 
 struct namer {
@@ -44,8 +56,12 @@ struct namer {
 	VEC(struct binary_use) uses; /* by binary */
 	struct id_table index;
 	struct stack_batch batch;
-
+	VEC(struct inlined_link) links;
+	frame_vec expanded; /* scratch space for a stack */
+	struct unwinder unwinder;
 	uint64_t stacks, unmapped_leaves, cut_stacks;
+	uint64_t too_deep, short_copies,
+		without_rule;		    /* stacks that are marked as truncated, by cause */
 	VEC(uint64_t) cut_in;		    /* by function: the stacks that end in it too early */
 	uint64_t affected[SYMBOL_PROBLEMS]; /* stacks with each problem */
 };
@@ -72,9 +88,31 @@ struct perun_error *namer_finish_stack(struct namer *namer, struct named_stack *
 struct perun_error *namer_add_sample(struct namer *namer, const struct named_stack *stack,
 				     struct sample sample, bool timed) MUST_CHECK;
 
+/** The node of the finished @stack. This is slower than adding a sample. */
+struct perun_error *namer_node(struct namer *namer, const struct named_stack *stack,
+			       uint32_t *ret) MUST_CHECK;
+
+/** End @stack with the frame that says that its callers are not known. */
+struct perun_error *namer_truncate(struct namer *namer, struct named_stack *stack) MUST_CHECK;
+
+/** The rule by which to find the caller of code at @place, or NONE. */
+struct perun_error *namer_rule(struct namer *namer, uint32_t place, uint32_t *ret) MUST_CHECK;
+
+/** The function that holds the code of @frame, whatever was inlined there. */
+uint32_t namer_function(const struct namer *namer, frame_code frame);
+
+/** Whether no caller is to be expected of the function of @frame. */
+bool namer_is_entry_point(const struct namer *namer, frame_code frame);
+
 /** Count the user part of a frame-pointer stack if it seems to end too early. */
 struct perun_error *namer_check_chain(struct namer *namer, const frame_code *frames,
 				      size_t depth) MUST_CHECK;
+
+/** Give the sites their source lines. Add no sample after this. */
+struct perun_error *namer_find_lines(struct namer *namer) MUST_CHECK;
+
+/** Keep the machine code of the functions that have most of the samples. */
+struct perun_error *namer_keep_code(struct namer *namer) MUST_CHECK;
 
 /** Add the samples that wait. Put the binaries used, and all that went wrong, into the run. */
 struct perun_error *namer_finish(struct namer *namer) MUST_CHECK;

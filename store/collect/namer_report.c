@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "base/sort.h"
 #include "collect/namer.h"
+#include "symbols/jit.h"
 
 static const struct {
 	const char *kind, *cause, *remedy;
@@ -20,8 +21,10 @@ static const struct {
 				    "kernel.perf_event_paranoid=1' and record again, or use sudo" },
 	[PROBLEM_KERNEL_OTHER] = { "other_kernel", "that kernel is not the running one",
 				   "give a copy of its /proc/kallsyms with --kallsyms, or --vmlinux" },
+	[PROBLEM_VDSO_OTHER] = { "other_vdso", "it is part of another kernel than the running one",
+				 "import on the machine that recorded, or unpack its 'perf archive' into ~/.debug" },
 	[PROBLEM_GENERATED] = { "generated_code", "the code was made at run time",
-				"the runtime did not name it" },
+				"have the runtime write a perf map or a jitdump, as node does with --perf-prof" },
 };
 
 struct culprit {
@@ -71,7 +74,7 @@ static struct perun_error *report_problem(struct namer *namer, enum symbol_probl
 		const struct binary *binary = namer->binaries.binaries.at[i];
 		const struct binary_use *use = &namer->uses.at[i];
 		enum symbol_problem own = binary->problem;
-		if (binary->identity.kind == BINARY_GENERATED)
+		if (binary->jit)
 			own = PROBLEM_GENERATED;
 		else if (!own && use->unnamed_leaves)
 			own = PROBLEM_NO_SYMBOL;
@@ -105,8 +108,73 @@ static struct perun_error *report_cut_stacks(struct namer *namer)
 	return builder_loss(namer->builder, "cut_stacks", namer->cut_stacks,
 			    "%" PRIu64 " of %" PRIu64 " stacks look cut short for lack of frame "
 			    "pointers in %s; self costs are right, but for callers build with "
-			    "-fno-omit-frame-pointer",
+			    "-fno-omit-frame-pointer or record with --call-graph dwarf",
 			    namer->cut_stacks, namer->stacks, names.at);
+}
+
+static struct perun_error *report_truncation(struct namer *namer)
+{
+	struct perun_builder *builder = namer->builder;
+	SCOPED_VEC ranking ranked = { 0 };
+	SCOPED_VEC byte_vec names = { 0 };
+	vec_for_each(use, &namer->uses)
+		if (use->without_rule)
+			TRY(rank(&ranked, use->without_rule,
+				 string_at(&builder->profile->strings, use->object)));
+	TRY(list_names(&ranked, &names));
+	TRY(builder_loss(
+		builder, "no_unwind_info", namer->without_rule,
+		"%" PRIu64 " of %" PRIu64 " stacks meet missing or broken unwind tables in %s; "
+		"they go on by frame pointers, or end in " TRUNCATED_STACK,
+		namer->without_rule, namer->stacks, ranked.count ? names.at : "unmapped code"));
+	TRY(builder_loss(
+		builder, "short_stack_copy", namer->short_copies,
+		"%" PRIu64 " of %" PRIu64 " stacks end in " TRUNCATED_STACK ", as perf copied "
+		"too little of them; record with a larger size, up to --call-graph dwarf,65528",
+		namer->short_copies, namer->stacks));
+	return builder_loss(
+		builder, "too_deep", namer->too_deep,
+		"%" PRIu64 " of %" PRIu64 " stacks end in " TRUNCATED_STACK ", as they are "
+		"deeper than the kernel or the CPU records; raise kernel.perf_event_max_stack, "
+		"or record with --call-graph dwarf",
+		namer->too_deep, namer->stacks);
+}
+
+static struct perun_error *report_doubts(struct namer *namer)
+{
+	SCOPED_VEC ranking ranked = { 0 };
+	SCOPED_VEC byte_vec names = { 0 };
+	vec_for_each(binary, &namer->binaries.binaries)
+		if ((*binary)->may_be_rebuilt)
+			TRY(rank(&ranked, 1, (*binary)->identity.path));
+	TRY(list_names(&ranked, &names));
+	return builder_loss(
+		namer->builder, "maybe_rebuilt", ranked.count,
+		"names in %s may be wrong, as it changed about when it ran and the recording has no build ids; record with --buildid-mmap",
+		names.at);
+}
+
+static struct perun_error *report_jit(struct namer *namer)
+{
+	uint64_t damaged = 0, ambiguous = 0;
+	const char *damage = NULL;
+	vec_for_each(binary, &namer->binaries.binaries) {
+		const struct jit *jit = (*binary)->jit;
+		if (!jit)
+			continue;
+		ambiguous += jit->ambiguous;
+		damaged += jit->damage != NULL;
+		damage = damage ? damage : jit->damage;
+	}
+	TRY(builder_loss(
+		namer->builder, "jit_damaged", damaged,
+		"some names of JIT code are lost (%s); code that was described there is unknown",
+		damage));
+	return builder_loss(
+		namer->builder, "jit_ambiguous", ambiguous,
+		"%" PRIu64 " frames are where the JIT put different code over time, and got "
+		"the latest name; for the right one, write a jitdump and record with -k monotonic",
+		ambiguous);
 }
 
 struct perun_error *namer_finish(struct namer *namer)
@@ -115,7 +183,7 @@ struct perun_error *namer_finish(struct namer *namer)
 	TRY(stack_batch_flush(&namer->batch));
 	for (size_t i = 0; i < namer->uses.count; i++) {
 		const struct binary *binary = namer->binaries.binaries.at[i];
-		if (namer->uses.at[i].used && binary->identity.kind != BINARY_GENERATED)
+		if (namer->uses.at[i].used && binary->identity.kind < BINARY_JIT)
 			TRY(run_add_object(builder_run(builder), &builder->profile->strings,
 					   binary->identity.path,
 					   build_id_format(&binary->id).hex));
@@ -125,5 +193,10 @@ struct perun_error *namer_finish(struct namer *namer)
 	TRY(builder_loss(builder, "unmapped", namer->unmapped_leaves,
 			 "%" PRIu64 " of %" PRIu64 " samples are at addresses of no known mapping",
 			 namer->unmapped_leaves, namer->stacks));
-	return report_cut_stacks(namer);
+	TRY(report_truncation(namer));
+	TRY(report_doubts(namer));
+	TRY(report_jit(namer));
+	TRY(report_cut_stacks(namer));
+	TRY(namer_find_lines(namer));
+	return namer_keep_code(namer);
 }

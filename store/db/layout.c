@@ -22,7 +22,7 @@ static struct perun_error *transfer_costs(struct transfer *transfer,
 	return transfer_field(transfer, struct cost, samples, PLAIN, NO_LIMIT);
 }
 
-struct text_byte {
+struct stored_byte {
 	uint8_t byte;
 };
 
@@ -33,7 +33,7 @@ static struct perun_error *transfer_texts(struct transfer *transfer, struct stri
 	for (size_t id = 1; transfer->packing && id < texts->strings.count; id++)
 		TRY(vec_append(&bytes, texts->strings.at[id].at, texts->strings.at[id].length + 1));
 	TRY(transfer_stream(transfer, "text", &bytes));
-	TRY(transfer_field(transfer, struct text_byte, byte, PLAIN, UINT8_MAX + 1));
+	TRY(transfer_field(transfer, struct stored_byte, byte, PLAIN, UINT8_MAX + 1));
 	if (transfer->packing)
 		return NULL;
 	if (bytes.count && *vec_last(&bytes))
@@ -50,12 +50,55 @@ static struct perun_error *transfer_sites(struct transfer *transfer, struct peru
 	SCOPED_VEC VEC(struct site) known = { 0 };
 	if (transfer->packing)
 		TRY(vec_append(&known, profile->sites.at + 1, profile->sites.count - 1));
+	/* 0 where nothing is inlined, else 1 plus the function. */
+	vec_for_each(site, &known)
+		site->innermost = site->innermost == site->function ? 0 : site->innermost + 1;
 	TRY(transfer_stream(transfer, "site", &known));
 	TRY(transfer_field(transfer, struct site, function, DELTA, profile->functions.count));
 	TRY(transfer_field(transfer, struct site, address, DELTA, NO_LIMIT));
+	TRY(transfer_field(transfer, struct site, innermost, PLAIN, profile->functions.count + 1));
 	TRY(transfer_field(transfer, struct site, file, PLAIN, profile->texts.strings.count));
 	TRY(transfer_field(transfer, struct site, line, DELTA, NO_LIMIT));
+	vec_for_each(site, &known)
+		site->innermost = site->innermost ? site->innermost - 1 : site->function;
 	return transfer->packing ? NULL : vec_append(&profile->sites, known.at, known.count);
+}
+
+static struct perun_error *transfer_code(struct transfer *transfer, struct perun_profile *profile)
+{
+	TRY(transfer_stream(transfer, "code", &profile->codes));
+	TRY(transfer_field(transfer, struct code, function, PLAIN, profile->functions.count));
+	TRY(transfer_field(transfer, struct code, address, PLAIN, NO_LIMIT));
+	TRY(transfer_field(transfer, struct code, size, PLAIN, INT32_MAX));
+	TRY(transfer_field(transfer, struct code, machine, PLAIN, NO_LIMIT));
+	TRY(transfer_stream(transfer, "code_byte", &profile->code_bytes));
+	TRY(transfer_field(transfer, struct stored_byte, byte, PLAIN, UINT8_MAX + 1));
+	if (transfer->packing)
+		return NULL;
+	uint64_t bytes = 0;
+	vec_for_each(code, &profile->codes) {
+		code->first_byte = (uint32_t)bytes;
+		bytes += code->size;
+	}
+	return bytes == profile->code_bytes.count ? NULL : inconsistent(transfer);
+}
+
+/* The first site of the innermost function of each node that is not inlined, or 0. */
+static struct perun_error *find_first_sites(const struct perun_profile *profile, uint32_t **ret)
+{
+	AUTO_FREE uint32_t *of_function = NULL;
+	TRY(ALLOCATE(of_function, profile->functions.count));
+	TRY(ALLOCATE(*ret, profile->nodes.count));
+	for (size_t i = profile->sites.count - 1; i > 0; i--)
+		of_function[profile->sites.at[i].function] = (uint32_t)i;
+	for (size_t i = 0; i < profile->functions.count; i++)
+		if (profile->functions.at[i].inlined)
+			of_function[i] = NONE;
+	for (size_t i = 1; i < profile->nodes.count; i++) {
+		uint32_t own = of_function[profile->nodes.at[i].function];
+		(*ret)[i] = own == NONE ? (*ret)[profile->nodes.at[i].parent] : own;
+	}
+	return NULL;
 }
 
 struct site_code {
@@ -66,27 +109,22 @@ struct site_code {
 static struct perun_error *transfer_sample_sites(struct transfer *transfer,
 						 struct perun_profile *profile)
 {
-	/* By function plus 1, which is 0 for the root's. */
 	AUTO_FREE uint32_t *first_site = NULL;
-	TRY(ALLOCATE(first_site, profile->functions.count + 1));
-	for (size_t i = profile->sites.count - 1; i > 0; i--)
-		first_site[profile->sites.at[i].function + 1] = (uint32_t)i;
+	TRY(find_first_sites(profile, &first_site));
 
 	SCOPED_VEC VEC(struct site_code) codes = { 0 };
 	struct sample *samples = profile->samples.at;
-	const struct node *nodes = profile->nodes.at;
+
 	if (transfer->packing)
 		TRY(vec_resize(&codes, profile->samples.count));
 	for (size_t i = 0; i < codes.count; i++)
-		codes.at[i].site =
-			(int64_t)samples[i].site - first_site[nodes[samples[i].node].function + 1];
+		codes.at[i].site = (int64_t)samples[i].site - first_site[samples[i].node];
 	TRY(transfer_stream(transfer, "sample_site", &codes));
 	TRY(transfer_field(transfer, struct site_code, site, PLAIN, NO_LIMIT));
 	if (codes.count != profile->samples.count)
 		return inconsistent(transfer);
 	for (size_t i = 0; !transfer->packing && i < codes.count; i++) {
-		samples[i].site = (uint32_t)codes.at[i].site +
-				  first_site[nodes[samples[i].node].function + 1];
+		samples[i].site = (uint32_t)codes.at[i].site + first_site[samples[i].node];
 		if (samples[i].site >= profile->sites.count)
 			return inconsistent(transfer);
 	}
@@ -172,6 +210,7 @@ struct perun_error *transfer_profile(struct transfer *transfer, struct perun_pro
 
 	TRY(transfer_texts(transfer, &profile->texts));
 	TRY(transfer_sites(transfer, profile));
+	TRY(transfer_code(transfer, profile));
 	for (size_t i = 0; i < profile->metrics.count; i++)
 		if (!metrics[i].derived)
 			TRY(transfer_costs(transfer, profile, "site_cost", i,

@@ -111,7 +111,7 @@ static struct perun_error *load_thread(const struct loader *loader, const struct
 static struct perun_error *load_function(const struct loader *loader, const struct query *row)
 {
 	struct perun_profile *profile = loader->profile;
-	struct function function;
+	struct function function = { .inlined = query_int(row, 5) };
 	TRY(keep(loader, row, 0, &function.name));
 	TRY(keep(loader, row, 1, &function.object));
 	TRY(keep(loader, row, 2, &function.file));
@@ -166,7 +166,7 @@ static struct perun_error *load_costs(const struct loader *loader, enum load_dep
 		     "ORDER BY position",
 		     load_thread));
 	TRY(each_row(loader,
-		     "SELECT name, object, file, hash, position FROM run_function "
+		     "SELECT name, object, file, hash, position, inlined FROM run_function "
 		     "LEFT JOIN function ON id = function WHERE run = ? ORDER BY position",
 		     load_function));
 	TRY(vec_push(&profile->sites, (struct site){ .function = NONE }));

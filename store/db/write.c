@@ -172,8 +172,9 @@ static struct perun_error *write_functions(struct perun_store *store, int64_t ru
 	TRY(ALLOCATE(ids, profile->functions.count));
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		TRY(function_id(store, &profile->functions.at[i], &ids[i]));
-		TRY(sql_run(store, "INSERT INTO run_function VALUES (?,?,?)", SQL_INT(run),
-			    SQL_INT(i), SQL_INT(ids[i])));
+		TRY(sql_run(store, "INSERT INTO run_function VALUES (?,?,?,?)", SQL_INT(run),
+			    SQL_INT(i), SQL_INT(ids[i]),
+			    SQL_INT(profile->functions.at[i].inlined)));
 	}
 	vec_for_each(row, &packed->function_costs)
 		TRY(sql_run(store, "INSERT INTO function_cost VALUES (?,?,?,?,?,?)", SQL_INT(run),

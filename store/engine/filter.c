@@ -156,6 +156,10 @@ struct perun_error *filter_add_profile(const struct filter *filter, struct perun
 	AUTO_FREE bool *hidden = NULL;
 	if (filter->by_time)
 		TRY(check_times(builder, profile));
+	if (filter->expand_inlined && !profile_has_inlined(profile))
+		TRY(profile_warn(
+			builder->profile,
+			"it has no inlined functions; they need a build with -g, and in a distribution's libraries 'import --inline'"));
 	if (by_thread(filter))
 		TRY(select_threads(filter, profile, &threads));
 	if (threads && filter->processes.count)
@@ -168,6 +172,7 @@ struct perun_error *filter_add_profile(const struct filter *filter, struct perun
 		.threads = threads,
 		.stacks = stacks,
 		.hidden = hidden,
+		.expand_inlined = filter->expand_inlined,
 		.by_time = filter->by_time,
 		.from = filter->from,
 		.until = filter->until,

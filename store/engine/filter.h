@@ -11,6 +11,7 @@ struct filter {
 	pattern_vec focus;		/* keep the stacks that have such a function */
 	pattern_vec exclude;		/* drop the stacks that have one */
 	pattern_vec hide;		/* drop such frames, and keep their cost */
+	bool expand_inlined;
 	bool by_time;
 	int64_t from, until;
 };

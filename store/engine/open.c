@@ -19,18 +19,28 @@ static struct perun_error *finish(struct perun_builder *builder, const struct fi
 	return NULL;
 }
 
+/* Takes over @profile. */
+static struct perun_error *filter_one(struct perun_profile *profile, const char *name,
+				      const struct filter *filter, struct perun_profile **ret)
+{
+	AUTO(perun_profile) *whole = profile;
+	if (filter_is_empty(filter) && !filter->expand_inlined && !profile_has_inlined(whole)) {
+		*ret = TAKE(whole);
+		return NULL;
+	}
+	AUTO(perun_builder) *builder = NULL;
+	TRY(builder_create(&builder));
+	TRY(error_wrap(filter_add_profile(filter, builder, whole), "%s", name));
+	perun_profile_free(TAKE(whole));
+	return finish(TAKE(builder), filter, ret);
+}
+
 static struct perun_error *open_file(const char *path, const struct open_options *options,
 				     struct perun_profile **ret)
 {
-	if (filter_is_empty(&options->filter))
-		return read_profile(path, &options->read, ret);
-	AUTO(perun_profile) *whole = NULL;
-	AUTO(perun_builder) *builder = NULL;
+	struct perun_profile *whole = NULL;
 	TRY(read_profile(path, &options->read, &whole));
-	TRY(builder_create(&builder));
-	TRY(error_wrap(filter_add_profile(&options->filter, builder, whole), "%s", path));
-	perun_profile_free(TAKE(whole));
-	return finish(TAKE(builder), &options->filter, ret);
+	return filter_one(whole, path, &options->filter, ret);
 }
 
 /* A run that failed did only part of the work, and would lower the mean. */
@@ -55,8 +65,11 @@ static struct perun_error *load_runs(struct perun_store *store, const char *name
 {
 	enum load_depth depth =
 		options->with_streams || options->filter.by_time ? LOAD_ALL : LOAD_TREE;
-	if (runs->count == 1 && filter_is_empty(&options->filter))
-		return store_load_run(store, runs->at[0], depth, ret);
+	if (runs->count == 1) {
+		struct perun_profile *whole = NULL;
+		TRY(store_load_run(store, runs->at[0], depth, &whole));
+		return filter_one(whole, name, &options->filter, ret);
+	}
 	AUTO(perun_builder) *builder = NULL;
 	TRY(builder_create(&builder));
 	for (size_t i = 0; i < runs->count; i++) {

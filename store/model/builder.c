@@ -100,14 +100,13 @@ static struct perun_error *add_function(struct perun_builder *builder, struct fu
 	TRY(vec_push(&builder->profile->functions,
 		     (struct function){ string_at(strings, key.name),
 					string_at(strings, key.object),
-					string_at(strings, key.file) }));
+					string_at(strings, key.file), key.inlined }));
 	return vec_push(&builder->function_keys, key);
 }
 
-struct perun_error *builder_function(struct perun_builder *builder, struct span name,
-				     uint32_t object, uint32_t file, uint32_t *ret)
+static inline struct perun_error *find_function(struct perun_builder *builder, struct span name,
+						struct function_key key, uint32_t *ret)
 {
-	struct function_key key = { .object = object, .file = file };
 	TRY(builder_string(builder, name.length ? name : span_of(UNKNOWN_FUNCTION), &key.name));
 	if (key.name >= builder->function_by_name.count)
 		TRY(vec_resize(&builder->function_by_name, key.name + 1));
@@ -134,13 +133,27 @@ struct perun_error *builder_function(struct perun_builder *builder, struct span 
 	return id_table_add(&builder->namesakes, hash, next);
 }
 
+struct perun_error *builder_function(struct perun_builder *builder, struct span name,
+				     uint32_t object, uint32_t file, uint32_t *ret)
+{
+	return find_function(builder, name, (struct function_key){ .object = object, .file = file },
+			     ret);
+}
+
+struct perun_error *builder_inlined_function(struct perun_builder *builder, struct span name,
+					     uint32_t object, uint32_t file, uint32_t *ret)
+{
+	return find_function(builder, name, (struct function_key){ 0, object, file, true }, ret);
+}
+
 struct perun_error *builder_copy_function(struct perun_builder *builder,
 					  const struct function *function, uint32_t *ret)
 {
 	uint32_t object, file;
 	TRY(builder_string(builder, span_of(function->object), &object));
 	TRY(builder_string(builder, span_of(function->file), &file));
-	return builder_function(builder, span_of(function->name), object, file, ret);
+	return find_function(builder, span_of(function->name),
+			     (struct function_key){ 0, object, file, function->inlined }, ret);
 }
 
 struct perun_error *builder_thread(struct perun_builder *builder, const struct thread *thread,
@@ -163,8 +176,8 @@ struct perun_error *builder_thread(struct perun_builder *builder, const struct t
 
 static bool same_site(const struct site *a, const struct site *b)
 {
-	return a->address == b->address && a->function == b->function && a->file == b->file &&
-	       a->line == b->line;
+	return a->address == b->address && a->function == b->function &&
+	       a->innermost == b->innermost && a->file == b->file && a->line == b->line;
 }
 
 struct perun_error *builder_site(struct perun_builder *builder, const struct site *site,
@@ -247,6 +260,17 @@ struct perun_error *builder_sample(struct perun_builder *builder, const struct s
 static struct perun_error *too_many(const char *what)
 {
 	return fail("more than %d %s in one run; record a shorter one", INT32_MAX, what);
+}
+
+struct perun_error *builder_code(struct perun_builder *builder, struct code code,
+				 const uint8_t *bytes)
+{
+	struct perun_profile *profile = builder->profile;
+	if (profile->code_bytes.count + code.size > INT32_MAX)
+		return too_many("bytes of code");
+	code.first_byte = (uint32_t)profile->code_bytes.count;
+	TRY(vec_append(&profile->code_bytes, bytes, code.size));
+	return vec_push(&profile->codes, code);
 }
 
 struct perun_error *builder_event(struct perun_builder *builder, struct event event)

@@ -7,9 +7,10 @@
 #include "base/decimal.h"
 #include "model/profile.h"
 
-/** A function as the builder looks it up: all three are ids of the profile's strings. */
+/** A function as the builder looks it up: by ids of the profile's strings. */
 struct function_key {
 	uint32_t name, object, file;
+	uint32_t inlined;
 };
 
 struct perun_builder {
@@ -63,6 +64,9 @@ struct perun_error *builder_metric(struct perun_builder *builder, const struct m
 /** @object and @file come from builder_string(). */
 struct perun_error *builder_function(struct perun_builder *builder, struct span name,
 				     uint32_t object, uint32_t file, uint32_t *ret) MUST_CHECK;
+struct perun_error *builder_inlined_function(struct perun_builder *builder, struct span name,
+					     uint32_t object, uint32_t file,
+					     uint32_t *ret) MUST_CHECK;
 struct perun_error *builder_copy_function(struct perun_builder *builder,
 					  const struct function *function,
 					  uint32_t *ret) MUST_CHECK;
@@ -109,6 +113,9 @@ struct perun_error *builder_site_cost(struct perun_builder *builder, uint32_t me
 /** Add the sample's cost, to its node and its site; keep the sample itself if it is @timed. */
 struct perun_error *builder_sample(struct perun_builder *builder, const struct sample *sample,
 				   bool timed) MUST_CHECK;
+/** Its first_byte is ignored. */
+struct perun_error *builder_code(struct perun_builder *builder, struct code code,
+				 const uint8_t *bytes) MUST_CHECK;
 /** Its fields follow through builder_field(). */
 struct perun_error *builder_event(struct perun_builder *builder, struct event event) MUST_CHECK;
 struct perun_error *builder_field(struct perun_builder *builder, struct field field) MUST_CHECK;

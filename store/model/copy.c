@@ -33,10 +33,11 @@ static struct perun_error *map_function(struct copier *copier, uint32_t *functio
 {
 	uint32_t *known = &copier->functions[*function], id = 0;
 	if (!*known) {
-		const struct function *old = &copier->from->functions.at[*function];
+		struct function copy = copier->from->functions.at[*function];
+		copy.inlined = false;
 		TRY(copier->selection->names_only
-			    ? named(copier, old->name, &id)
-			    : builder_copy_function(copier->builder, old, &id));
+			    ? named(copier, copy.name, &id)
+			    : builder_copy_function(copier->builder, &copy, &id));
 		*known = id + 1;
 	}
 	*function = *known - 1;
@@ -59,6 +60,13 @@ static struct perun_error *descend(struct copier *copier, const char *name, int3
 	return builder_child(copier->builder, *node, function, node);
 }
 
+static bool shows(const struct copier *copier, uint32_t function)
+{
+	const struct selection *selection = copier->selection;
+	return (!selection->hidden || !selection->hidden[function]) &&
+	       (selection->expand_inlined || !copier->from->functions.at[function].inlined);
+}
+
 /* Nodes are copied on demand, so that a filter leaves none without a cost below it. */
 static struct perun_error *map_node(struct copier *copier, uint32_t thread, uint32_t *node)
 {
@@ -76,7 +84,7 @@ static struct perun_error *map_node(struct copier *copier, uint32_t thread, uint
 	}
 	while (depth--) {
 		uint32_t function = nodes[copier->path[depth]].function;
-		if (!selection->hidden || !selection->hidden[function]) {
+		if (shows(copier, function)) {
 			TRY(map_function(copier, &function));
 			TRY(builder_child(copier->builder, copy, function, &copy));
 		}
@@ -113,7 +121,10 @@ static struct perun_error *map_site(struct copier *copier, uint32_t *site)
 	uint32_t *known = &copier->sites[*site];
 	if (!*known) {
 		struct site copy = copier->from->sites.at[*site];
+		if (!copier->selection->expand_inlined)
+			copy.innermost = copy.function;
 		TRY(map_function(copier, &copy.function));
+		TRY(map_function(copier, &copy.innermost));
 		TRY(map_text(copier, &copy.file));
 		TRY(builder_site(copier->builder, &copy, known));
 	}
@@ -252,6 +263,14 @@ static struct perun_error *copy_snapshot(struct copier *copier, struct snapshot 
 	return NULL;
 }
 
+static struct perun_error *copy_code(struct copier *copier, struct code code)
+{
+	if (!copier->functions[code.function])
+		return NULL;
+	TRY(map_function(copier, &code.function));
+	return builder_code(copier->builder, code, copier->from->code_bytes.at + code.first_byte);
+}
+
 static struct perun_error *copy_runs(struct perun_profile *to, const struct perun_profile *from)
 {
 	vec_for_each(run, &from->runs) {
@@ -286,6 +305,8 @@ struct perun_error *builder_add_profile(struct perun_builder *builder,
 		TRY(copy_event(&copier, *event));
 	vec_for_each(snapshot, &profile->snapshots)
 		TRY(copy_snapshot(&copier, *snapshot));
+	vec_for_each(code, &profile->codes)
+		TRY(copy_code(&copier, *code));
 	return NULL;
 }
 

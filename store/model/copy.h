@@ -3,7 +3,7 @@
 
 #include "model/builder.h"
 
-/** Which part to copy, and in what shape. All zeros copies everything as it is. */
+/** Which part to copy, and in what shape. All zeros copies all of it. */
 struct selection {
 	const bool *threads; /* by thread: keep its costs; NULL for all */
 	const bool *stacks;  /* by node: keep its self cost; NULL for all */
@@ -11,6 +11,8 @@ struct selection {
 	bool by_time;	     /* take costs from the samples at times in [from, until) */
 	int64_t from, until;
 
+	/** Make inlined frames ordinary ones. Otherwise they are left out, like hidden ones. */
+	bool expand_inlined;
 	bool names_only;    /* make one function of all that have the same name */
 	bool thread_frames; /* put the process and the thread below each stack */
 };

@@ -4,6 +4,7 @@
 
 struct open_call {
 	uint32_t node, function;
+	uint32_t owner; /* of its self cost: the function, or the one that it is inlined into */
 	int64_t sum_at_entry;
 };
 
@@ -20,6 +21,7 @@ struct perun_error *function_costs(const struct perun_profile *profile, const st
 
 	struct cost_reader reader = cost_reader_of(&metric->costs);
 	struct open_call *top = stack;
+	bool has_inlined = profile_has_inlined(profile);
 	int64_t sum = cost_read(&reader, PERUN_ROOT).value;
 	for (uint32_t node = 1;; node++) {
 		bool done = node == profile->nodes.count || reader.at == reader.end;
@@ -30,13 +32,20 @@ struct perun_error *function_costs(const struct perun_profile *profile, const st
 		if (done)
 			break;
 		uint32_t function = profile->nodes.at[node].function;
-		*++top = (struct open_call){ node, function, sum };
+		uint32_t owner =
+			has_inlined && profile->functions.at[function].inlined && top != stack
+				? top->owner
+				: function;
+		*++top = (struct open_call){ node, function, owner, sum };
 		times_open[function]++;
 		struct cost self = cost_read(&reader, node);
-		costs[function].self += self.value;
-		costs[function].samples += self.samples;
+		costs[owner].self += self.value;
+		costs[owner].samples += self.samples;
 		sum += self.value;
 	}
+	for (size_t i = 0; has_inlined && i < profile->functions.count; i++)
+		if (profile->functions.at[i].inlined)
+			costs[i].total = 0;
 	*ret = TAKE(costs);
 	return NULL;
 }

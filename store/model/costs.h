@@ -8,7 +8,7 @@ struct function_cost {
 	int64_t samples;     /* behind the self cost */
 };
 
-/** One entry per function of @profile. The caller frees them. */
+/** One entry per function of @profile, zero for those marked inlined. The caller frees them. */
 struct perun_error *function_costs(const struct perun_profile *profile, const struct metric *metric,
 				   struct function_cost **ret) MUST_CHECK;
 

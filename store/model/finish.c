@@ -19,7 +19,9 @@ static struct perun_error *sort_functions(struct perun_profile *profile)
 	for (size_t i = 1; i < profile->nodes.count; i++)
 		new_id[profile->nodes.at[i].function] = 1;
 	for (size_t i = 1; i < profile->sites.count; i++)
-		new_id[profile->sites.at[i].function] = 1;
+		new_id[profile->sites.at[i].function] = new_id[profile->sites.at[i].innermost] = 1;
+	vec_for_each(code, &profile->codes)
+		new_id[code->function] = 1;
 	SCOPED_VEC id_vec order = { 0 };
 	for (uint32_t i = 0; i < profile->functions.count; i++)
 		if (new_id[i])
@@ -39,8 +41,12 @@ static struct perun_error *sort_functions(struct perun_profile *profile)
 	profile->functions.count = profile->functions.capacity = order.count;
 	for (size_t i = 1; i < profile->nodes.count; i++)
 		profile->nodes.at[i].function = new_id[profile->nodes.at[i].function];
-	for (size_t i = 1; i < profile->sites.count; i++)
+	for (size_t i = 1; i < profile->sites.count; i++) {
 		profile->sites.at[i].function = new_id[profile->sites.at[i].function];
+		profile->sites.at[i].innermost = new_id[profile->sites.at[i].innermost];
+	}
+	vec_for_each(code, &profile->codes)
+		code->function = new_id[code->function];
 	return NULL;
 }
 

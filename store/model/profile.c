@@ -23,6 +23,8 @@ void profile_release_columns(struct perun_profile *profile)
 	}
 	vec_release(&profile->nodes);
 	vec_release(&profile->sites);
+	vec_release(&profile->codes);
+	vec_release(&profile->code_bytes);
 	vec_release(&profile->samples);
 	vec_release(&profile->events);
 	vec_release(&profile->fields);
@@ -54,7 +56,12 @@ struct perun_error *profile_warn(struct perun_profile *profile, const char *form
 	va_start(arguments, format);
 	struct perun_error *error = string_vformat(&profile->strings, &message, format, arguments);
 	va_end(arguments);
-	return error ? error : vec_push(&profile->warnings, message);
+	TRY(error);
+	/* Each run of a profile may give the same one. */
+	vec_for_each(known, &profile->warnings)
+		if (*known == message)
+			return NULL;
+	return vec_push(&profile->warnings, message);
 }
 
 int function_compare(const struct function *a, const struct function *b)
@@ -62,7 +69,17 @@ int function_compare(const struct function *a, const struct function *b)
 	int order = strcmp(a->name, b->name);
 	if (!order)
 		order = strcmp(a->object, b->object);
-	return order ? order : strcmp(a->file, b->file);
+	if (!order)
+		order = strcmp(a->file, b->file);
+	return order ? order : a->inlined - b->inlined;
+}
+
+bool profile_has_inlined(const struct perun_profile *profile)
+{
+	vec_for_each(function, &profile->functions)
+		if (function->inlined)
+			return true;
+	return false;
 }
 
 uint32_t profile_find_metric(const struct perun_profile *profile, const char *name)

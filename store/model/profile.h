@@ -22,11 +22,15 @@ enum {
 
 /** The name of code for which no symbol was found. */
 #define UNKNOWN_FUNCTION "[unknown]"
+/** The outermost frame of a stack whose real one was not reached. */
+#define TRUNCATED_STACK "[truncated]"
 
 struct function {
 	const char *name;
 	const char *object; /* the file name of its binary, without directories */
 	const char *file;   /* the source file, for a static function */
+	/** It stands for code inlined into the frame above it. Opening a profile resolves these. */
+	bool inlined;
 };
 
 struct node {
@@ -44,7 +48,16 @@ struct thread {
 struct site {
 	uint64_t address; /* as in the binary, not in the process */
 	uint32_t function;
+	uint32_t innermost;  /* the function that was inlined here, or again the function */
 	uint32_t file, line; /* file is a text; both are 0 if unknown */
+};
+
+/** Machine code of a function, kept so that it can be shown when its binary is gone. */
+struct code {
+	uint64_t address; /* as sites count */
+	uint32_t function;
+	uint32_t first_byte, size;
+	uint16_t machine; /* as in an ELF header */
 };
 
 struct cost {
@@ -133,6 +146,8 @@ struct perun_profile {
 	node_vec nodes;
 	uint32_t depth; /* of the deepest node; the root has 0 */
 	VEC(struct site) sites;
+	VEC(struct code) codes;
+	VEC(uint8_t) code_bytes;
 
 	VEC(struct sample) samples;
 	VEC(struct event) events;
@@ -158,7 +173,9 @@ static inline struct perun_error *profile_keep(struct perun_profile *profile, st
 struct perun_error *profile_warn(struct perun_profile *profile, const char *format, ...)
 	PRINTF(2, 3) MUST_CHECK;
 
-/** By name, then object, then file, bytewise. */
+bool profile_has_inlined(const struct perun_profile *profile);
+
+/** By name, then object, then file, bytewise; then the inlined one last. */
 int function_compare(const struct function *a, const struct function *b);
 
 /** The metric with that label, name or source:name, or NONE. */

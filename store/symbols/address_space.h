@@ -12,8 +12,6 @@ struct mapping {
 struct address_space {
 	VEC(struct mapping) mappings; /* sorted, and never overlapping */
 	uint32_t owners;
-	/** The caller's, to tell this content from any other; for caching look-ups. */
-	uint32_t version;
 };
 
 /* NULL is an empty address space. */

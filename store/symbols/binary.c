@@ -1,10 +1,14 @@
 #include "symbols/binary.h"
 
+#include "symbols/debug_info.h"
+#include "symbols/jit.h"
 #include "symbols/locate.h"
 
 void binary_set_release(struct binary_set *set)
 {
 	vec_for_each(binary, &set->binaries) {
+		debug_info_free((*binary)->debug_info);
+		jit_free((*binary)->jit);
 		symbol_table_release(&(*binary)->table);
 		elf_file_release(&(*binary)->code);
 		elf_file_release(&(*binary)->debug);
@@ -103,8 +107,9 @@ struct perun_error *binary_open(struct binary_set *set, struct binary *binary)
 	case BINARY_MODULE:
 		TRY(module_open(set, binary));
 		break;
-	case BINARY_GENERATED:
-		break;
+	case BINARY_JIT:
+	case BINARY_LISTED:
+		return NULL;
 	default:
 		TRY(file_open(set, binary));
 	}
@@ -124,6 +129,26 @@ struct perun_error *binary_find(struct binary_set *set, struct binary *binary, u
 	if (!is_file || elf_file_address(&binary->code, offset, &ret->address))
 		ret->symbol = symbol_table_find(&binary->table, ret->address);
 	if (!ret->symbol)
-		ret->problem = kind == BINARY_GENERATED ? PROBLEM_GENERATED : PROBLEM_NO_SYMBOL;
+		ret->problem = kind == BINARY_JIT ? PROBLEM_GENERATED : PROBLEM_NO_SYMBOL;
 	return NULL;
+}
+
+/* Symbols are laid end to end, wherever their code really is. Offset 0 is in none. */
+struct perun_error *binary_list_symbol(struct binary *binary, struct span name, uint64_t size,
+				       uint64_t *ret)
+{
+	struct symbol_table *table = &binary->table;
+	struct symbol symbol = { .start = table->symbols.count ? vec_last(&table->symbols)->end
+							       : 1 };
+	symbol.end = symbol.start + MIN(size, UINT32_MAX);
+	TRY(arena_copy(&table->names, name, &symbol.name));
+	*ret = symbol.start;
+	return vec_push(&table->symbols, symbol);
+}
+
+const uint8_t *binary_code(const struct binary *binary, const struct symbol *symbol)
+{
+	return binary->jit
+		       ? jit_code(binary, symbol)
+		       : elf_file_bytes(&binary->code, symbol->start, symbol->end - symbol->start);
 }

@@ -13,7 +13,8 @@ enum binary_kind {
 	BINARY_VDSO,
 	BINARY_KERNEL,
 	BINARY_MODULE,
-	BINARY_GENERATED, /* code with no file, whose symbols the recording supplies */
+	BINARY_JIT,    /* what one process compiled as it ran; its pid stands in for the inode */
+	BINARY_LISTED, /* code with no file, whose symbols the collector supplies */
 };
 
 /** Why an address has no name. */
@@ -25,6 +26,7 @@ enum symbol_problem {
 	PROBLEM_UNVERIFIED, /* it ran on another machine, and has no build id */
 	PROBLEM_KERNEL_HIDDEN,
 	PROBLEM_KERNEL_OTHER,
+	PROBLEM_VDSO_OTHER,
 	PROBLEM_GENERATED,
 	SYMBOL_PROBLEMS,
 };
@@ -43,16 +45,26 @@ struct binary {
 	/** Its build id from any source. perf reads most from the files once it has finished. */
 	struct build_id id;
 
+	uint64_t first_mapped; /* in nanoseconds since boot; 0 if unknown */
+
 	bool opened;
+	bool may_be_rebuilt; /* it has no build id, and changed about when it ran */
 	enum symbol_problem problem;
 	struct elf_file code, debug;
 	struct symbol_table table;
 	uint64_t bias; /* for the kernel and modules: symbol address minus offset */
+
+	/* Each is made when it is first needed, by the file of that name. */
+	struct debug_info *debug_info;
+	struct jit *jit;
+	bool debug_is_packaged; /* it is from /usr/lib/debug */
 };
 
 /** Where and when the recording was made. */
 struct recording_origin {
 	bool same_machine;
+	bool monotonic_clock;	    /* its times compare with those in a jitdump */
+	bool mappings_unseen;	    /* addresses come resolved to binaries by someone else */
 	bool same_kernel;	    /* by its release */
 	struct timespec start, end; /* wall clock; zero if unknown */
 	/** A kernel symbol with its address, from which the kernel's random offset follows. */
@@ -85,6 +97,13 @@ struct perun_error *binary_set_state_id(struct binary_set *set, struct span path
 struct perun_error *binary_set_add(struct binary_set *set, struct span path,
 				   struct binary_identity identity, struct binary **ret) MUST_CHECK;
 
+/** Give a BINARY_JIT or BINARY_LISTED one a further symbol, and say at which offset it starts. */
+struct perun_error *binary_list_symbol(struct binary *binary, struct span name, uint64_t size,
+				       uint64_t *ret) MUST_CHECK;
+
+/** The machine code of @symbol, or NULL if it is not at hand. */
+const uint8_t *binary_code(const struct binary *binary, const struct symbol *symbol);
+
 /** Find its files and read its symbols, unless that was done. Failing to is a problem, no error. */
 struct perun_error *binary_open(struct binary_set *set, struct binary *binary) MUST_CHECK;
 
@@ -95,8 +114,8 @@ struct symbol_match {
 };
 
 /**
- * Name @offset: a file offset, an offset into a module, or a whole address in the kernel and in
- * generated code.
+ * Name @offset: a file offset, an offset into a module, a whole address in the kernel, or one that
+ * binary_list_symbol() or jit_find() gave.
  */
 struct perun_error *binary_find(struct binary_set *set, struct binary *binary, uint64_t offset,
 				struct symbol_match *ret) MUST_CHECK;

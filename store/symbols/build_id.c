@@ -36,3 +36,16 @@ struct build_id build_id_from_notes(const char *path)
 	}
 	return (struct build_id){ 0 };
 }
+
+struct build_id build_id_parse(const char *hex)
+{
+	uint8_t bytes[BUILD_ID_BYTES];
+	size_t size = strlen(hex) / 2;
+	for (size_t i = 0; i < size; i++) {
+		uint64_t byte;
+		if (i == BUILD_ID_BYTES || !span_to_hex((struct span){ hex + 2 * i, 2 }, &byte))
+			return (struct build_id){ 0 };
+		bytes[i] = (uint8_t)byte;
+	}
+	return size ? build_id_from(bytes, size) : (struct build_id){ 0 };
+}

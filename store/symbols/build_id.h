@@ -27,3 +27,6 @@ static inline bool build_id_equal(const struct build_id *a, const struct build_i
 
 /** The id in a file of ELF notes, such as /sys/kernel/notes. */
 struct build_id build_id_from_notes(const char *path);
+
+/** The reverse of build_id_format(). Anything else gives none. */
+struct build_id build_id_parse(const char *hex);

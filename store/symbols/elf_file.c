@@ -98,14 +98,34 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 	return NULL;
 }
 
+bool elf_file_segment(const struct elf_file *file, uint64_t offset, GElf_Phdr *ret)
+{
+	for (int i = 0; file->elf && gelf_getphdr(file->elf, i, ret); i++)
+		if (ret->p_type == PT_LOAD && offset - ret->p_offset < ret->p_filesz)
+			return true;
+	return false;
+}
+
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ret)
 {
 	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz) {
-			*ret = offset - segment.p_offset + segment.p_vaddr;
-			return true;
-		}
+	if (!elf_file_segment(file, offset, &segment))
+		return false;
+	*ret = offset - segment.p_offset + segment.p_vaddr;
+	return true;
+}
+
+const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, uint64_t size)
+{
+	size_t file_size = 0;
+	const char *bytes = file->elf ? elf_rawfile(file->elf, &file_size) : NULL;
+	GElf_Phdr segment;
+	for (int i = 0; bytes && gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t into = address - segment.p_vaddr, offset = segment.p_offset + into;
+		if (segment.p_type == PT_LOAD && into < segment.p_filesz &&
+		    size <= segment.p_filesz - into && offset <= file_size &&
+		    size <= file_size - offset)
+			return (const uint8_t *)bytes + offset;
 	}
-	return false;
+	return NULL;
 }

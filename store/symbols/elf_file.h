@@ -33,6 +33,12 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 /** The address that the linker gave to the byte at @offset in the file. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ret);
 
+/** The segment of code that holds the byte at @offset in the file. */
+bool elf_file_segment(const struct elf_file *file, uint64_t offset, GElf_Phdr *ret);
+
+/** The @size bytes at @address, or NULL if the file does not hold them. */
+const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, uint64_t size);
+
 /** Add the functions in the tables of @type, SHT_SYMTAB or SHT_DYNSYM. @file must stay open. */
 struct perun_error *elf_read_symbols(const struct elf_file *file, uint32_t type,
 				     struct symbol_table *table) MUST_CHECK;

@@ -3,7 +3,10 @@
 #include <elfutils/libdwelf.h>
 #include <limits.h>
 #include <stdio.h>
+#include <time.h>
 #include <zlib.h>
+
+#define SECOND INT64_C(1000000000)
 
 struct perun_error *build_id_cache_path(const struct build_id *id, const char *file, char **ret)
 {
@@ -41,9 +44,27 @@ static bool is_other_inode(const struct binary_identity *ran, const struct elf_f
 		ran->inode_generation != file->inode_generation);
 }
 
+static bool changed_after(const struct elf_file *file, struct timespec time)
+{
+	return time.tv_sec && is_after(file->status.st_mtim, time) &&
+	       is_after(file->status.st_ctim, time);
+}
+
+/* A reboot or a suspend since then makes this too late, which only hides a change. */
+static struct timespec wall_time(uint64_t since_boot)
+{
+	struct timespec wall, uptime;
+	if (!since_boot || since_boot > INT64_MAX / 2 || clock_gettime(CLOCK_REALTIME, &wall) ||
+	    clock_gettime(CLOCK_MONOTONIC, &uptime))
+		return (struct timespec){ 0 };
+	int64_t time = (wall.tv_sec - uptime.tv_sec) * SECOND + wall.tv_nsec - uptime.tv_nsec +
+		       (int64_t)since_boot;
+	return (struct timespec){ time / SECOND, time % SECOND };
+}
+
 /* Whether @file, found at the very path that was mapped, is what ran. */
 static enum symbol_problem judge_in_place(const struct recording_origin *origin,
-					  const struct binary *binary, const struct elf_file *file)
+					  struct binary *binary, const struct elf_file *file)
 {
 	if (binary->id.size && !build_id_equal(&binary->id, &file->id))
 		return PROBLEM_REBUILT;
@@ -54,13 +75,17 @@ static enum symbol_problem judge_in_place(const struct recording_origin *origin,
 	if (binary->id.size)
 		return replaced && origin->start.tv_sec &&
 				       is_after(file->status.st_ctim, origin->start) &&
-				       is_after(origin->end, file->status.st_ctim)
+				       !is_after(file->status.st_ctim, origin->end)
 			       ? PROBLEM_REBUILT
 			       : NO_PROBLEM;
 	if (!origin->same_machine)
 		return PROBLEM_UNVERIFIED;
-	bool overwritten = origin->end.tv_sec && is_after(file->status.st_mtim, origin->end) &&
-			   is_after(file->status.st_ctim, origin->end);
+	/* A copied or piped recording has no date, so also go by perf's clock, which may drift. */
+	uint64_t mapped = binary->first_mapped, drift = mapped ? mapped / 2000 + SECOND / 10 : 0;
+	bool overwritten =
+		changed_after(file, origin->end) || changed_after(file, wall_time(mapped + drift));
+	binary->may_be_rebuilt =
+		!replaced && !overwritten && changed_after(file, wall_time(mapped));
 	return replaced || overwritten ? PROBLEM_REBUILT : NO_PROBLEM;
 }
 
@@ -97,7 +122,7 @@ static struct perun_error *locate_vdso(const struct binary_set *set, struct bina
 		accept_copy(binary);
 	TRY(open_cached(binary));
 	if (binary->problem)
-		binary->problem = PROBLEM_KERNEL_OTHER;
+		binary->problem = PROBLEM_VDSO_OTHER;
 	return NULL;
 }
 
@@ -153,8 +178,10 @@ static bool find_debug_under(const char *root, struct binary *binary)
 	if (*id.hex &&
 	    open_path(debug, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id.hex,
 		      id.hex + 2) &&
-	    accept_debug(binary, 0))
+	    accept_debug(binary, 0)) {
+		binary->debug_is_packaged = !*root;
 		return true;
+	}
 
 	GElf_Word checksum = 0;
 	const char *path = binary->identity.path, *name = span_basename(span_of(path)).at;

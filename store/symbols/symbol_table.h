@@ -14,6 +14,7 @@ struct symbol {
 	uint32_t memo;
 	/** It has no size: it reaches to the next symbol, and at most to @end. */
 	bool open_ended;
+	bool has_no_inlined; /* found out by debug_info.c */
 };
 
 struct symbol_table {

@@ -48,8 +48,8 @@ static void profile_json(struct json *json, const char *name, const struct perun
 	}
 	json_close(json, ']');
 	json_open(json, "warnings", '[');
-	vec_for_each(warning, &profile->warnings)
-		json_string(json, NULL, *warning);
+	for (size_t i = 0; i < perun_warning_count(profile); i++)
+		json_string(json, NULL, perun_warning(profile, i));
 	json_close(json, ']');
 }
 
@@ -243,6 +243,8 @@ struct perun_error *view_json(const struct view *view, FILE *out)
 		TRY(traces_json(&json, view, &stacks));
 	else if (view->kind != VIEW_FUNCTIONS)
 		TRY(tree_json(&json, view));
+	if (view->annotations)
+		annotations_json(&json, view->annotations);
 	json_close(&json, '}');
 	return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "db/store.h"
+#include "engine/annotate.h"
 #include "engine/diff.h"
 #include "engine/outline.h"
 #include "views/json.h"
@@ -19,8 +20,9 @@ struct view {
 	const char *names[SIDES]; /* as the user gave them */
 	enum view_kind kind;
 	enum cost_kind sort;
-	size_t limit;	  /* rows; SIZE_MAX for all */
-	double min_share; /* of a tree's rows */
+	size_t limit;			       /* rows; SIZE_MAX for all */
+	double min_share;		       /* of a tree's rows */
+	const struct annotations *annotations; /* or NULL */
 };
 
 static inline bool view_is_diff(const struct view *view)
@@ -45,6 +47,11 @@ struct perun_error *view_flame_graph(const struct view *view, FILE *out) MUST_CH
 /** Each stack of either side, followed by its cost in both. */
 struct perun_error *view_folded_diff(const struct view *view, FILE *out,
 				     bool to_terminal) MUST_CHECK;
+
+/** At most @limit functions. */
+struct perun_error *annotations_print(const struct annotations *annotations, size_t limit,
+				      const struct terminal *terminal) MUST_CHECK;
+void annotations_json(struct json *json, const struct annotations *annotations);
 
 /** The members that describe @run. */
 void run_json(struct json *json, const struct run *run);

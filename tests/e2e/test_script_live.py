@@ -12,7 +12,7 @@ OPTIONS = [
     "", "--header -I", "--ns", "--reltime", "-F +pid,+misc,+cpu", "-F +srcline", "-F +srccode",
     "-F +insn,+insnlen", "-F +addr", "-F -period", "-F -time", "-F -event", "-F -comm", "-F -tid",
     "-F -dso", "-F time,ip,sym", "-F event,ip,sym", "-F comm,pid,tid,event,ip,sym,dso",
-    "--show-mmap-events --show-task-events --show-switch-events --show-round-events",
+    "--show-mmap-events --show-task-events --show-switch-events",
 ]
 # With neither a time nor an event, there is little to recognise a sample by.
 SPARSE = ["comm,tid,ip,sym", "comm,ip,sym", "ip,sym,dso", "period,ip,sym", "comm,period,ip,sym"]
@@ -39,6 +39,13 @@ def script(path, options):
 def test_options(perun, recording, options):
     path, expected = recording
     assert perun.folded("--metric", "samples", "-", input=script(path, options)) == expected
+
+
+def test_round_events(perun, recording):
+    """With these, perf itself may name a sample before it has seen its mapping."""
+    path, expected = recording
+    found = perun.folded("--metric", "samples", "-", input=script(path, "--show-round-events"))
+    assert sum(found.values()) == sum(expected.values())
 
 
 @pytest.mark.parametrize("fields", SPARSE)

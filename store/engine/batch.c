@@ -1,0 +1,58 @@
+#include "engine/batch.h"
+
+struct perun_error *batch_start(struct batch *batch)
+{
+	if (batch->name)
+		TRY(store_check_name(batch->name));
+	vec_for_each(label, batch->labels)
+		if (**label == '=' || !strchr(*label, '='))
+			return fail("a label is KEY=VALUE, not '%s'", *label);
+	TRY(store_check_writable(batch->store));
+	return git_read_head(&batch->head);
+}
+
+void batch_release(struct batch *batch)
+{
+	vec_for_each(addition, &batch->additions)
+		packed_run_free(addition->packed);
+	vec_for_each(profile, &batch->profiles)
+		perun_profile_free(*profile);
+	vec_release(&batch->additions);
+	vec_release(&batch->profiles);
+}
+
+static struct perun_error *describe(const struct batch *batch, struct perun_profile *profile)
+{
+	struct run *run = profile->runs.at;
+	vec_for_each(label, batch->labels) {
+		const char *equals = strchr(*label, '=');
+		TRY(run_set_label(run, &profile->strings, span_between(*label, equals),
+				  span_of(equals + 1)));
+	}
+	run->dirty = batch->head.dirty;
+	return profile_keep(profile, span_of(batch->head.commit), &run->facts[RUN_COMMIT]);
+}
+
+struct perun_error *batch_add(struct batch *batch, struct perun_profile *profile,
+			      struct span fallback_name)
+{
+	AUTO(perun_profile) *owned = profile;
+	TRY(vec_push(&batch->profiles, profile));
+	owned = NULL;
+	TRY(describe(batch, profile));
+	TRY(vec_resize(&batch->additions, batch->additions.count + 1));
+	struct addition *addition = vec_last(&batch->additions);
+	addition->name = batch->name;
+	if (!addition->name) {
+		TRY(profile_keep(profile, fallback_name, &addition->name));
+		TRY(error_wrap(store_check_name(addition->name), "give a --name"));
+	}
+	TRY(packed_run_create(profile, &addition->packed));
+	profile_release_columns(profile);
+	return NULL;
+}
+
+struct perun_error *batch_commit(struct batch *batch)
+{
+	return store_write(batch->store, batch->additions.at, batch->additions.count);
+}

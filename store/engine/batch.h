@@ -1,0 +1,29 @@
+/* What every collector's front end shares: new runs get a name, labels and a commit, and are
+ * stored. */
+#pragma once
+
+#include "base/git.h"
+#include "db/store.h"
+#include "engine/filter.h"
+
+struct batch {
+	/* The caller sets these. */
+	struct perun_store *store;
+	const char *name;	   /* may be NULL */
+	const pattern_vec *labels; /* KEY=VALUE */
+
+	struct git_head head;
+	VEC(struct perun_profile *) profiles;
+	VEC(struct addition) additions;
+};
+
+/** Check the name, the labels and the store, before any long work. */
+struct perun_error *batch_start(struct batch *batch) MUST_CHECK;
+void batch_release(struct batch *batch);
+
+/** Takes over @profile. If the batch has no name, the run is called @fallback_name. */
+struct perun_error *batch_add(struct batch *batch, struct perun_profile *profile,
+			      struct span fallback_name) MUST_CHECK;
+
+/** Store all runs or none. */
+struct perun_error *batch_commit(struct batch *batch) MUST_CHECK;
