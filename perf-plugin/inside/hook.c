@@ -1,0 +1,149 @@
+/* What perun.py calls. Unlike a plugin, a script gets whole stacks, as perf has unwound them. */
+#include "perf-plugin/inside/dlfilter.h"
+#include "perf-plugin/inside/session.h"
+
+/* perun.py repeats these two. */
+struct hook_frame {
+	uint64_t ip;
+	uint64_t symbol_start, symbol_end, into_symbol;
+	const char *object, *symbol; /* NULL if unknown */
+	uint64_t mapping_start; /* in place of the symbol's start, for a sample without a stack */
+};
+
+struct hook_sample {
+	uint64_t time, period;
+	int32_t pid, tid, cpu;
+	uint32_t attr_size, raw_size, frame_count;
+	const char *event, *comm;
+	const void *attr, *raw;
+	const struct hook_frame *frames; /* leaf first */
+};
+
+FOR_PERF void perun_hook_start(char *const *arguments, int count);
+FOR_PERF void perun_hook_sample(const struct hook_sample *sample);
+FOR_PERF void perun_hook_fail(const char *message);
+
+/** Where a file was in a process, from the last address in it that perf could name. */
+struct load_bias {
+	int32_t pid;
+	const char *object;
+	uint64_t bias;
+};
+
+static struct {
+	const struct hook_sample *sample;
+	VEC(uint64_t) chain;
+	VEC(struct load_bias) biases;
+	struct id_table by_file;
+} hook;
+
+static bool is_in_kernel(const struct hook_frame *frame)
+{
+	return frame->ip >> 63 || span_starts(span_of(frame->object), "[kernel");
+}
+
+static struct perun_error *find_bias(const struct hook_frame *frame, uint64_t **ret)
+{
+	struct load_bias key = { .pid = hook.sample->pid };
+	TRY(string_keep(&session.strings, span_of(frame->object), &key.object));
+	uint32_t hash = hash_pair((uintptr_t)key.object, (uint32_t)key.pid);
+	uint32_t known = id_table_find(&hook.by_file, hash, id,
+				       hook.biases.at[id].object == key.object &&
+					       hook.biases.at[id].pid == key.pid);
+	if (known == NONE) {
+		known = (uint32_t)hook.biases.count;
+		TRY(vec_push(&hook.biases, key));
+		TRY(id_table_add(&hook.by_file, hash, known));
+	}
+	*ret = &hook.biases.at[known].bias;
+	return NULL;
+}
+
+/* @address is that of a frame, or the byte before. */
+static struct perun_error *look_in_frames(struct perf_reader *reader, const struct locator *locator,
+					  uint64_t address, struct mapping *ret)
+{
+	(void)reader;
+	const struct hook_frame *frame = hook.sample->frames,
+				*end = frame + hook.sample->frame_count;
+	while (frame < end && frame->ip - address > 1)
+		frame++;
+	if (frame == end)
+		return NULL;
+	uint64_t *bias = NULL;
+	TRY(find_bias(frame, &bias));
+	struct resolution found = { frame->object, frame->symbol, .offset = address - *bias,
+				    .symbol_size = frame->symbol_end - frame->symbol_start };
+	if ((found.counts_from_code = frame->mapping_start))
+		found.offset = address - frame->mapping_start;
+	found.into_symbol = frame->into_symbol - MIN(frame->into_symbol, frame->ip - address);
+	return session_mapping(locator, address, &found, ret);
+}
+
+/* perf repeats an address for each function that is inlined there, and so does recursion. */
+static bool repeats_for_inlining(const struct hook_frame *frame, const struct hook_frame *innermost)
+{
+	return frame->ip == innermost->ip &&
+	       !span_equal(span_of(frame->symbol), span_of(innermost->symbol));
+}
+
+/* Make the chain that the kernel would have written. perf's unwinder steps back into each call. */
+static struct perun_error *build_chain(const struct hook_sample *sample, bool is_unwound)
+{
+	hook.chain.count = 0;
+	const struct hook_frame *last = NULL;
+	for (const struct hook_frame *frame = sample->frames;
+	     frame < sample->frames + sample->frame_count; frame++) {
+		bool in_kernel = is_in_kernel(frame),
+		     is_first = !last || in_kernel != is_in_kernel(last);
+		if (!in_kernel && frame->symbol && !frame->mapping_start) {
+			uint64_t *bias = NULL;
+			TRY(find_bias(frame, &bias));
+			*bias = frame->ip - frame->symbol_start - frame->into_symbol;
+		}
+		if (last && repeats_for_inlining(frame, last))
+			continue;
+		if (is_first)
+			TRY(vec_push(&hook.chain, (uint64_t)(in_kernel ? PERF_CONTEXT_KERNEL
+								       : PERF_CONTEXT_USER)));
+		TRY(vec_push(&hook.chain, frame->ip + (is_unwound && !in_kernel && !is_first)));
+		last = frame;
+	}
+	return NULL;
+}
+
+void perun_hook_start(char *const *arguments, int count)
+{
+	session_check(session_start(arguments, count, look_in_frames));
+}
+
+void perun_hook_sample(const struct hook_sample *sample)
+{
+	struct perf_event_attr attr = { 0 };
+	memcpy(&attr, sample->attr, MIN(sample->attr_size, sizeof(attr)));
+	hook.sample = sample;
+	bool is_unwound = attr.sample_type & PERF_SAMPLE_STACK_USER;
+	session_check(build_chain(sample, is_unwound));
+	struct perf_sample parsed = {
+		.ip = sample->frames[0].ip,
+		.time = sample->time,
+		.period = sample->period,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.cpu = sample->cpu,
+		.mode = is_in_kernel(sample->frames) ? PERF_RECORD_MISC_KERNEL
+						     : PERF_RECORD_MISC_USER,
+		.is_unwound = is_unwound,
+	};
+	if (attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+		parsed.chain = cursor_over(hook.chain.at, hook.chain.count * sizeof(uint64_t));
+	if (sample->raw)
+		parsed.raw = cursor_over(sample->raw, sample->raw_size);
+	struct foreign_event event = { sample->event, cursor_over(&attr, sizeof(attr)) };
+	session_check(session_add(event, sample->comm, &parsed));
+}
+
+void perun_hook_fail(const char *message)
+{
+	session_check(fail("%s", message));
+}
