@@ -74,8 +74,10 @@ struct perun_error *subject_overlay(struct subject *subject, const struct argume
 				   *target = subject->profiles[TARGET];
 	TRY(overlay_init(&subject->overlay, base, target, arguments->metric));
 	subject->view.overlay = &subject->overlay;
+	subject->view.one_metric = arguments->metric;
 	const struct metric *shown = subject->overlay.metrics.at->of[BASE];
-	if (target && !arguments->metric && shown != base->metrics.at)
+	if (target && !arguments->metric && shown != base->metrics.at &&
+	    !view_is_of_counters(&subject->view))
 		say("warning: the two measure %s and %s, so they are compared by %s, which means little "
 		    "unless both sampled alike",
 		    base->metrics.at->label, target->metrics.at->label, shown->label);

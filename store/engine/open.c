@@ -2,6 +2,14 @@
 
 #include "base/files.h"
 
+static bool is_empty(const struct perun_profile *profile)
+{
+	vec_for_each(metric, &profile->metrics)
+		if (metric->costs.count)
+			return false;
+	return profile->nodes.count == 1;
+}
+
 static struct perun_error *finish(struct perun_builder *builder, const struct filter *filter,
 				  struct perun_profile **ret)
 {
@@ -11,7 +19,7 @@ static struct perun_error *finish(struct perun_builder *builder, const struct fi
 	if (filter->by_time && filter->from > duration)
 		TRY(profile_warn(profile, "--time leaves nothing, as the run lasts %s s",
 				 quotient_format(duration / 1000000, 1000).text));
-	else if (!filter_is_empty(filter) && profile->nodes.count == 1)
+	else if (!filter_is_empty(filter) && is_empty(profile))
 		TRY(profile_warn(
 			profile,
 			"the filters leave nothing; note that a pattern must match a whole name"));

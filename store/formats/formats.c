@@ -6,12 +6,14 @@
 static const struct format *const formats[] = {
 	&perf_data_format,
 	&gecko_format,
+	&perf_stat_format,
 	&perf_script_format,
 	&folded_format,
 };
 
 enum {
-	FIRST_SNIFF_BYTES = 64 << 10
+	FIRST_SNIFF_BYTES = 64 << 10,
+	LAST_SNIFF_BYTES = 16 << 20
 };
 
 const struct format *format_named(const char *name)
@@ -94,6 +96,11 @@ static struct perun_error *choose_format(struct input **input, const struct form
 		return NULL;
 	TRY(buffer_first_line(*input));
 	*format = sniff(input_head(*input), true);
+	if (!*format) {
+		/* "perf stat" writes its counters after all that the program wrote. */
+		TRY(input_fill(*input, LAST_SNIFF_BYTES));
+		*format = sniff(input_head(*input), true);
+	}
 	return *format ? NULL : unrecognised(input_head(*input));
 }
 

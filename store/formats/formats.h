@@ -38,10 +38,10 @@ struct format {
 };
 
 extern const struct format perf_data_format, perf_script_format, folded_format;
-extern const struct format gecko_format;
+extern const struct format gecko_format, perf_stat_format;
 
 /* For messages. */
-#define READABLE_FORMATS "perf-data, perf-script, gecko or folded"
+#define READABLE_FORMATS "perf-data, perf-script, perf-stat, gecko or folded"
 #define WRITABLE_FORMATS "folded, gecko or svg"
 
 /** NULL if there is none of that name. */

@@ -1,4 +1,5 @@
 /* "report --json" and "diff --json". Scripts read these keys: add to them, but never rename. */
+#include "model/counters.h"
 #include "views/views.h"
 
 static const char *const side_names[SIDES] = { "base", "target" };
@@ -69,6 +70,33 @@ static void sides_json(struct json *json, const struct metric_pair *metric,
 	mean_json(json, target_key, metric->of[TARGET], values[TARGET]);
 }
 
+static void spread_json(struct json *json, const char *key, const struct view *view,
+			const struct metric_pair *pair, enum side side)
+{
+	struct decimal percent;
+	if (counter_spread(view->overlay->profiles[side], pair->of[side], &percent))
+		json_quotient(json, key, percent.digits, power_of_ten(percent.scale));
+}
+
+static struct perun_error *unpaired_json(struct json *json, const struct view *view)
+{
+	SCOPED_VEC metric_pair_vec unpaired = { 0 };
+	TRY(view_unpaired_metrics(view, &unpaired));
+	json_open(json, "unpaired_metrics", '[');
+	vec_for_each(pair, &unpaired) {
+		enum side side = pair->of[BASE] ? BASE : TARGET;
+		const struct metric *metric = pair->of[side];
+		json_open(json, NULL, '{');
+		json_string(json, "name", metric->label);
+		json_string(json, "unit", metric->unit);
+		mean_json(json, side_names[side], metric, metric->total);
+		json_raw(json, side_names[!side], "null");
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	return NULL;
+}
+
 static struct perun_error *metrics_json(struct json *json, const struct view *view)
 {
 	static const char *const noises[] = { "exact", "sampled", "timed" };
@@ -86,15 +114,18 @@ static struct perun_error *metrics_json(struct json *json, const struct view *vi
 				   (int64_t[]){ metric->total, pair->of[TARGET]->total }, "base",
 				   "target");
 			json_string(json, "verdict", verdict_name(verdict));
+			spread_json(json, "base_spread", view, pair, BASE);
+			spread_json(json, "target_spread", view, pair, TARGET);
 		} else {
 			mean_json(json, "total", metric, metric->total);
 			json_quotient(json, "samples", metric->samples, metric->runs);
 			json_integer(json, "runs", metric->runs);
+			spread_json(json, "spread", view, pair, BASE);
 		}
 		json_close(json, '}');
 	}
 	json_close(json, ']');
-	return NULL;
+	return view_is_diff(view) ? unpaired_json(json, view) : NULL;
 }
 
 struct cost_table {
@@ -141,6 +172,8 @@ static struct perun_error *diff_functions(struct json *json, const struct view *
 {
 	SCOPED_VEC function_row_vec rows = { 0 };
 	vec_for_each(metric, &view->overlay->metrics) {
+		if (metric_is_counter(metric->of[BASE]) && metric_is_counter(metric->of[TARGET]))
+			continue;
 		TRY(rank_functions(view->overlay, metric, view->sort, &rows));
 		rows.count = MIN(rows.count, view->limit);
 		vec_for_each(row, &rows) {
@@ -226,7 +259,7 @@ struct perun_error *view_json(const struct view *view, FILE *out)
 {
 	const struct overlay *overlay = view->overlay;
 	SCOPED(stack_diff) stacks = { 0 };
-	if (view_is_diff(view) || view->kind == VIEW_STACKS)
+	if ((view_is_diff(view) || view->kind == VIEW_STACKS) && !view_is_of_counters(view))
 		TRY(diff_stacks(overlay, overlay->metrics.at, view->kind == VIEW_STACKS, &stacks));
 
 	struct json json = { .out = out };

@@ -1,6 +1,7 @@
 /* "report" and "diff" for people: a summary, then a table of functions, stacks or a tree. */
 #include "base/files.h"
 #include "views/amounts.h"
+#include "views/cells.h"
 #include "views/views.h"
 
 struct page {
@@ -22,68 +23,6 @@ static void page_release(struct page *page)
 	outline_release(&page->tree);
 	vec_release(&page->frames);
 	vec_release(&page->text);
-}
-
-/* Cells. Each of these fills some, and returns the next. */
-
-static struct cell *amount_cell(struct cell *cell, const struct metric_pair *metric, enum side side,
-				int64_t value)
-{
-	cell->number = format_amount(metric_mean(metric, side, value), metric->of[side]->unit);
-	cell->style = value ? STYLE_PLAIN : STYLE_DIM;
-	return cell + 1;
-}
-
-/* The amount and its share of the whole. */
-static struct cell *cost_cells(struct cell *cell, const struct metric_pair *metric, int64_t value)
-{
-	cell = amount_cell(cell, metric, BASE, value);
-	cell->number = format_share((double)value, (double)metric->of[BASE]->total);
-	cell->style = STYLE_DIM;
-	return cell + 1;
-}
-
-static enum style direction_style(const struct metric_pair *metric, const int64_t values[SIDES])
-{
-	double change = metric_change(metric, values[BASE], values[TARGET]);
-	if (change == 0)
-		return STYLE_DIM;
-	return (change > 0) == metric->of[BASE]->higher_is_better ? STYLE_GOOD : STYLE_BAD;
-}
-
-static enum style verdict_style(enum verdict verdict)
-{
-	return verdict == VERDICT_WORSE	   ? STYLE_BAD
-	       : verdict == VERDICT_BETTER ? STYLE_GOOD
-					   : STYLE_DIM;
-}
-
-static struct cell *change_cell(struct cell *cell, const struct metric_pair *metric,
-				const int64_t values[SIDES], enum style style)
-{
-	cell->number = format_change(metric_change(metric, values[BASE], values[TARGET]),
-				     metric->of[BASE]->unit);
-	cell->style = style;
-	return cell + 1;
-}
-
-/* Before, after, and the absolute and relative change. */
-static struct cell *comparison_cells(struct cell *cell, const struct metric_pair *metric,
-				     const int64_t values[SIDES], enum style style)
-{
-	cell = amount_cell(cell, metric, BASE, values[BASE]);
-	cell = amount_cell(cell, metric, TARGET, values[TARGET]);
-	cell = change_cell(cell, metric, values, style);
-	cell->number = format_growth(metric_mean(metric, BASE, values[BASE]),
-				     metric_change(metric, values[BASE], values[TARGET]));
-	cell->style = style;
-	return cell + 1;
-}
-
-static struct cell *word_cell(struct cell *cell, const char *text, enum style style)
-{
-	*cell = (struct cell){ .text = text, .style = style };
-	return cell + 1;
 }
 
 static bool has_namesake(const struct overlay *overlay, uint32_t pair)
@@ -280,17 +219,20 @@ static struct perun_error *fill_heading(void *context, size_t side, struct cell 
 	return NULL;
 }
 
-static struct perun_error *print_summary(struct page *page)
+static struct perun_error *print_heading(struct page *page)
 {
 	static const struct table_column heading[] = { { "", FIT_WORD, 0 },
 						       { "Profile", FIT_KEEP_END, 0 },
 						       { "Runs", FIT_WORD, 0 },
 						       { "Command", FIT_KEEP_START, 1 } };
+	return table_print(page->terminal, heading, COUNT_OF(heading), 1 + view_is_diff(page->view),
+			   fill_heading, page);
+}
+
+static struct perun_error *print_summary(struct page *page)
+{
 	size_t metrics = page->view->overlay->metrics.count;
-	bool is_diff = view_is_diff(page->view);
-	TRY(table_print(page->terminal, heading, COUNT_OF(heading), 1 + is_diff, fill_heading,
-			page));
-	if (!is_diff)
+	if (!view_is_diff(page->view))
 		return print_table(page, report_summary, metrics, fill_summary);
 	TRY(print_table(page, diff_summary, metrics, fill_summary));
 	fputs("\nStacks:", page->terminal->out);
@@ -306,6 +248,9 @@ struct perun_error *view_print(const struct view *view, const struct terminal *t
 			      .terminal = terminal,
 			      .metric = view->overlay->metrics.at };
 	bool is_diff = view_is_diff(view), lists_stacks = view->kind == VIEW_STACKS;
+	TRY(print_heading(&page));
+	if (view_is_of_counters(view))
+		return counters_print(view, terminal);
 	if (is_diff || lists_stacks)
 		TRY(diff_stacks(view->overlay, page.metric, lists_stacks, &page.stacks));
 	TRY(print_summary(&page));

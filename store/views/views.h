@@ -18,6 +18,7 @@ enum view_kind {
 struct view {
 	const struct overlay *overlay;
 	const char *names[SIDES]; /* as the user gave them */
+	bool one_metric;	  /* the user chose it */
 	enum view_kind kind;
 	enum cost_kind sort;
 	size_t limit;			       /* rows; SIZE_MAX for all */
@@ -43,6 +44,16 @@ static inline struct perun_error *view_outline(const struct view *view, struct o
 struct perun_error *view_print(const struct view *view, const struct terminal *terminal) MUST_CHECK;
 struct perun_error *view_json(const struct view *view, FILE *out) MUST_CHECK;
 struct perun_error *view_flame_graph(const struct view *view, FILE *out) MUST_CHECK;
+
+/** Whether the metric to show is one of whole runs, which has no functions or stacks. */
+bool view_is_of_counters(const struct view *view);
+
+/** Add the metrics that only one side of a diff has, each with NULL for the other side. */
+typedef VEC(struct metric_pair) metric_pair_vec;
+struct perun_error *view_unpaired_metrics(const struct view *view, metric_pair_vec *ret) MUST_CHECK;
+
+struct perun_error *counters_print(const struct view *view,
+				   const struct terminal *terminal) MUST_CHECK;
 
 /** Each stack of either side, followed by its cost in both. */
 struct perun_error *view_folded_diff(const struct view *view, FILE *out,

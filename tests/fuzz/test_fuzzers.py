@@ -24,6 +24,13 @@ my app 10/11 [001] 5.000100: 250 cpu-clock:u:
 app 10/10 [000] 5.000200: PERF_RECORD_LOST lost 3
 app 10/10 [000] 5.000300: 7 cycles:ppp:      7fa68b1f2d84 start+0x4 (/lib/ld.so)
 """
+STAT = [
+    " Performance counter stats for 'a' (2 runs):\nS0 2 1.204,50 msec task-clock # 1 x (50,00%)\n"
+    " a b-7 <not counted> cycles\n 0,16 +- 0,01 seconds time elapsed ( +- 1,72% )\n",
+    "#  time counts unit events\n 0.100000000 CPU0 5\u202f200 faults /\n",
+    "# started on\n 0.100000000,a-7,2,11,msec,cpu/a=1,b/,2,33%,211,100,00,,\n7;;a;5;9.00\n",
+    '{"interval" : 0.1, "cpu" : "0", "counter-value" : "2,5", "event" : "a", "variance" : 0,1}\n',
+]
 KALLSYMS = "ffffffff81000000 T _text\nffffffff81000040 t _Z1fv\nffffffffc0000000 t read\t[ext4]\n"
 
 
@@ -47,6 +54,7 @@ SEEDS = {
     "kallsyms": lambda _: [KALLSYMS],
     "perf_data": recordings,
     "perf_script": lambda _: [SCRIPT, "app 7 cycles:\n\t1 f (/a)\n"],
+    "perf_stat": lambda _: STAT,
     "stored_run": lambda _: [bytes([chunk, 1, 0, 1]) for chunk in range(50)],
 }
 
