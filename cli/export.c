@@ -87,7 +87,7 @@ static struct perun_error *write_file(writer *write, struct subject *subject,
 static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
 {
 	(void)status;
-	writer *write = NULL;
+	writer *write = write_format;
 	TRY(choose_writer(arguments, &write));
 	arguments->open.with_streams =
 		write == write_format && format_named(arguments->format)->writes_streams;

@@ -79,6 +79,9 @@ static struct perun_error *add_text(struct parser *parser, enum json_type type, 
 static struct perun_error *add_number(struct parser *parser, struct span text)
 {
 	bool negative = text.at[0] == '-';
+	size_t token_length = text.length;
+	/* JSON has one type of number, and some writers give them all a fraction. */
+	span_drop_suffix(&text, ".0");
 	if (text.length > MAX_PLAIN_DIGITS)
 		return add_text(parser, JSON_NUMBER, text);
 	int64_t number = 0;
@@ -88,7 +91,7 @@ static struct perun_error *add_number(struct parser *parser, struct span text)
 		number = number * 10 + (text.at[i] - '0');
 	}
 	struct json_value value = { .type = JSON_INTEGER, .integer = negative ? -number : number };
-	return add(parser, value, text.length);
+	return add(parser, value, token_length);
 }
 
 static struct perun_error *open_container(struct parser *parser, enum json_type type)

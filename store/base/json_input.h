@@ -18,7 +18,7 @@ enum {
 enum json_type {
 	JSON_NULL,
 	JSON_BOOLEAN, /* its integer is 0 or 1 */
-	JSON_INTEGER, /* a number of up to 18 plain digits */
+	JSON_INTEGER, /* a whole number of up to 18 plain digits */
 	JSON_NUMBER,  /* any other, kept as text so that it stays exact */
 	JSON_STRING,  /* U+0000 is replaced by U+FFFD */
 	JSON_ARRAY,

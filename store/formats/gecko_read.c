@@ -22,7 +22,7 @@ static void gecko_thread_release(struct gecko_thread *thread)
 
 static void gecko_strings_release(struct gecko_strings *strings)
 {
-	free(strings->texts);
+	free(strings->known);
 }
 
 /* Leaves the array NULL if @owner has none. */
@@ -40,7 +40,7 @@ static struct perun_error *open_strings(struct gecko_strings *strings,
 				&array->items[i],
 				"entry %zu of the strings is no string; the file is damaged", i);
 	strings->array = array;
-	return ALLOCATE(strings->texts, json_length(array));
+	return ALLOCATE(strings->known, json_length(array));
 }
 
 /* An id may be a string, and one that was used before has a suffix, as in "123.1". */

@@ -41,12 +41,12 @@ struct perun_error *gecko_read_schemas(struct gecko_reader *reader, const struct
 static struct perun_error *text_of(const struct gecko_stacks *stacks, size_t index, uint32_t *ret)
 {
 	struct gecko_strings *strings = stacks->strings;
-	if (!strings->texts[index]) {
+	if (!strings->known[index].text) {
 		TRY(builder_text(stacks->process->reader->builder,
 				 json_text(json_item(strings->array, index)), ret));
-		strings->texts[index] = *ret + 1;
+		strings->known[index].text = *ret + 1;
 	}
-	*ret = strings->texts[index] - 1;
+	*ret = strings->known[index].text - 1;
 	return NULL;
 }
 

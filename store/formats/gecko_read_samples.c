@@ -40,13 +40,16 @@ static struct perun_error *choose_weighing(struct gecko_reader *reader,
 {
 	const struct json_value *type_value = json_member(table->value, "weightType");
 	struct span type = json_text(type_value);
-	const char *column = reader->own_column ? reader->own_column : "weight";
+	/* The profiler may add weights to a file of ours, as when it compares two. */
+	bool has_weights = gecko_column(table, "weight").values->type != JSON_NULL;
+	bool is_own = reader->own_column && has_weights == !strcmp(reader->own_column, "weight");
+	const char *column = is_own ? reader->own_column : "weight";
 	ret->in_milliseconds = span_is(type, "tracing-ms");
 	ret->values = gecko_column(table, column);
-	if (gecko_has(&ret->values) || reader->own_column)
+	if (has_weights || is_own)
 		TRY(gecko_whole_column(table, column, &ret->values));
 	ret->metric = reader->own_metric;
-	if (reader->own_column)
+	if (is_own)
 		return NULL;
 
 	struct metric kind = {

@@ -120,76 +120,93 @@ static bool is_address(struct span name, uint64_t *ret)
 	return span_drop_prefix(&name, "0x") && span_to_hex(name, ret);
 }
 
-static struct perun_error *add_function(const struct gecko_process *process,
-					struct gecko_location location, uint32_t *ret)
+static struct perun_error *add_function(struct gecko_reader *reader, struct span name,
+					uint32_t object, uint32_t file, uint32_t *ret)
 {
-	struct perun_builder *builder = process->reader->builder;
+	uint64_t address;
+	size_t known = reader->builder->profile->functions.count;
+	TRY(builder_function(reader->builder, name, object, file, ret));
+	reader->addresses += *ret == known && is_address(name, &address);
+	return NULL;
+}
+
+static struct perun_error *read_location(const struct gecko_process *process, struct span text,
+					 uint32_t *ret)
+{
+	struct gecko_location location = gecko_parse_location(text);
 	uint32_t object, file;
-	TRY(builder_string(builder, span_basename(location.object), &object));
-	TRY(builder_string(builder, location.file, &file));
+	TRY(builder_string(process->reader->builder, span_basename(location.object), &object));
+	TRY(builder_string(process->reader->builder, location.file, &file));
 
 	/* Within its library an address is the same from run to run. */
 	char relative[24];
 	uint64_t address = 0;
-	bool unnamed = is_address(location.name, &address);
-	size_t after = unnamed ? vec_upper_bound(&process->libraries, start, address) : 0;
-	if (after && !location.object.length && address < process->libraries.at[after - 1].end) {
+	size_t after = is_address(text, &address)
+			       ? vec_upper_bound(&process->libraries, start, address)
+			       : 0;
+	if (after && address < process->libraries.at[after - 1].end) {
 		const struct gecko_library *library = &process->libraries.at[after - 1];
 		snprintf(relative, sizeof(relative), "0x%" PRIx64, address - library->base);
 		location.name = span_of(relative);
 		object = library->object;
 	}
-	size_t known = builder->profile->functions.count;
-	TRY(builder_function(builder, location.name, object, file, ret));
-	process->reader->addresses += unnamed && *ret == known;
-	return NULL;
+	return add_function(process->reader, location.name, object, file, ret);
 }
 
-static struct perun_error *string_in(const struct gecko_stacks *stacks,
-				     const struct gecko_column *column, uint32_t row,
-				     struct span *ret)
+/* The builder's string for the object or file that a cell names. @row may be NONE. */
+static struct perun_error *read_origin(const struct gecko_stacks *stacks,
+				       const struct gecko_column *column, uint32_t row,
+				       bool is_object, uint32_t *ret)
 {
-	uint32_t index = NONE;
-	if (row != NONE)
-		TRY(gecko_optional_index(column, row, json_length(stacks->strings->array), &index));
-	*ret = json_text(json_item(stacks->strings->array, index));
+	struct perun_builder *builder = stacks->process->reader->builder;
+	struct gecko_strings *strings = stacks->strings;
+	uint32_t index;
+	TRY(gecko_optional_index(column, row, json_length(strings->array), &index));
+	*ret = builder->empty_string;
+	if (index == NONE)
+		return NULL;
+	uint32_t *known = is_object ? &strings->known[index].object : &strings->known[index].file;
+	if (!*known) {
+		struct span text = json_text(json_item(strings->array, index));
+		TRY(builder_string(builder, is_object ? span_basename(text) : text, ret));
+		*known = *ret + 1;
+	}
+	*ret = *known - 1;
 	return NULL;
 }
 
-static struct perun_error *describe_func(const struct gecko_stacks *stacks, uint32_t func,
-					 struct gecko_location *ret)
+static struct perun_error *read_func(const struct gecko_stacks *stacks, uint32_t func,
+				     uint32_t *ret)
 {
 	const struct gecko_process *process = stacks->process;
 	const struct json_value *flag_cell = gecko_cell(&stacks->flags, func);
 	int64_t flags = flag_cell->type == JSON_INTEGER ? flag_cell->integer : ~0;
-	uint32_t name, resource = NONE, source = NONE;
+	uint32_t name, resource = NONE, source = NONE, object, file;
 	TRY(gecko_index(&stacks->names, func, json_length(stacks->strings->array), &name));
-	ret->name = json_text(json_item(stacks->strings->array, name));
-
 	if (flags & HAS_RESOURCE)
 		TRY(gecko_optional_index(&stacks->resources, func, stacks->resource_count,
 					 &resource));
-	const struct json_value *type = gecko_cell(&stacks->resource_types, resource);
-	bool in_library = type->type == JSON_INTEGER && type->integer == GECKO_LIBRARY_RESOURCE;
-	TRY(string_in(stacks, &stacks->resource_names, in_library ? resource : NONE, &ret->object));
-
-	if (!gecko_has(&stacks->sources))
-		return string_in(stacks, &stacks->file_names, func, &ret->file);
 	if (flags & HAS_SOURCE)
 		TRY(gecko_optional_index(&stacks->sources, func, process->source_count, &source));
-	return string_in(stacks, &process->source_names, source, &ret->file);
+
+	const struct json_value *type = gecko_cell(&stacks->resource_types, resource);
+	bool in_library = type->type == JSON_INTEGER && type->integer == GECKO_LIBRARY_RESOURCE;
+	TRY(read_origin(stacks, &stacks->resource_names, in_library ? resource : NONE, true,
+			&object));
+	TRY(source == NONE ? read_origin(stacks, &stacks->file_names, func, false, &file)
+			   : read_origin(stacks, &process->source_names, source, false, &file));
+	return add_function(process->reader, json_text(json_item(stacks->strings->array, name)),
+			    object, file, ret);
 }
 
 static struct perun_error *find_function(struct gecko_stacks *stacks, uint32_t index, uint32_t *ret)
 {
 	if (UNLIKELY(!stacks->functions[index])) {
-		struct gecko_location location;
-		if (stacks->is_raw)
-			location = gecko_parse_location(
-				json_text(json_item(stacks->strings->array, index)));
-		else
-			TRY(describe_func(stacks, index, &location));
-		TRY(add_function(stacks->process, location, ret));
+		TRY(stacks->is_raw
+			    ? read_location(stacks->process,
+					    json_text(json_item(stacks->strings->array, index)),
+					    ret)
+			    : read_func(stacks, index, ret));
 		stacks->functions[index] = *ret + 1;
 	}
 	*ret = stacks->functions[index] - 1;

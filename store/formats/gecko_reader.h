@@ -30,10 +30,13 @@ struct gecko_library {
 	uint32_t object;
 };
 
-/** The tables that give meaning to a thread's indexes. Threads may share the strings, or all. */
+/** Threads may have strings and stacks of their own, or share the strings, or both. */
 struct gecko_strings {
 	const struct json_value *array;
-	uint32_t *texts; /* by index: 1 plus the profile's text, or 0 */
+	/** By index: 1 plus its id in the profile, or 0. Many rows may share one long string. */
+	struct {
+		uint32_t text, object, file;
+	} * known;
 };
 
 struct gecko_process {

@@ -32,10 +32,10 @@ struct perun_error *gecko_table(const struct json_value *owner, const char *name
 					 name, length->integer, longest);
 		ret->length = (uint32_t)length->integer;
 	} else if (value->type != JSON_NULL) {
-		return json_fail(value,
-				 "%s is no table, as it has neither a length nor a schema "
-				 "with data; the file is damaged",
-				 name);
+		return json_fail(
+			value,
+			"%s has neither a number as its length, nor a schema with data; the file is damaged",
+			name);
 	}
 	return NULL;
 }
@@ -59,6 +59,10 @@ struct perun_error *gecko_whole_column(const struct gecko_table *table, const ch
 	*ret = gecko_column(table, name);
 	if (json_length(ret->values) == table->length)
 		return NULL;
+	const struct json_value *position = json_member(table->schema, name);
+	if (position->type != JSON_NULL)
+		return json_fail(position, "the position of %s.%s is no index; the file is damaged",
+				 table->name, name);
 	if (!gecko_has(ret))
 		return json_fail(table->value, "%s has no column '%s'; the file is damaged",
 				 table->name, name);

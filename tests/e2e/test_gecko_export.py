@@ -65,6 +65,12 @@ def test_round_trip_keeps_stacks_periods_names_and_times(perun, chosen):
     assert perun.folded("--time", "3ms..3.6ms", "out.json") == {"rest": 7}
 
 
+def test_weights_that_were_added_later_count(perun):
+    profile = export(perun, "--process", 20, perun.write("in", SCRIPT))
+    profile["threads"][0]["samples"]["weight"] = [5]
+    assert perun.folded(perun.write("edited", json.dumps(profile))) == {"main": 5}
+
+
 def test_samples_counts_every_event(perun):
     export(perun, "--metric", "samples", perun.write("in", SCRIPT))
     assert totals(perun.json("report", "out.json")) == {"samples": 5}
@@ -93,7 +99,8 @@ def test_several_runs_give_their_mean(perun):
     assert perun.folded("out.json") == {"a": 6, "a;b": 2.333333333}
 
     perun("import", "--name", "q", *[perun.write("in", SCRIPT)] * 3)
-    assert "share one timeline" in perun("export", "--format", "gecko", "-o", "out.json", "q").stderr
+    done = perun("export", "--format", "gecko", "-o", "out.json", "q")
+    assert "share one timeline" in done.stderr
     assert perun.folded("out.json") == approx(perun.folded("in"))
 
 

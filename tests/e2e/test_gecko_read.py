@@ -80,6 +80,10 @@ def test_as_people_save_it(perun, encode):
     assert perun.folded("-", input=encode(text)) == STACKS
 
 
+def test_whole_numbers_with_a_fraction(perun):
+    assert perun.folded(save(perun, json.loads(json.dumps(raw()), parse_int=float))) == STACKS
+
+
 def test_a_name_longer_than_many_blocks(perun):
     name = "x" * 3_000_000
     assert perun.folded(save(perun, raw(raw_thread(locations=[name])))) == {name: 3}
