@@ -5,7 +5,7 @@
 
 enum {
 	GZIP_HEADER = 16, /* added to the window bits */
-	MEMORY_LEVEL = 8,
+	MEMORY_LEVEL = MAX_MEM_LEVEL,
 };
 
 struct compressor {
