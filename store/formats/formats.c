@@ -3,6 +3,7 @@
 #include "base/decode.h"
 
 /* In the order of sniffing: nearly any line that ends in a number passes for folded. */
+/* clang-format off */
 static const struct format *const formats[] = {
 	&perf_data_format,
 	&gecko_format,
@@ -10,6 +11,7 @@ static const struct format *const formats[] = {
 	&perf_script_format,
 	&folded_format,
 };
+/* clang-format on */
 
 enum {
 	FIRST_SNIFF_BYTES = 64 << 10,

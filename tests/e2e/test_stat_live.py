@@ -26,7 +26,11 @@ def locales(tmp_path_factory):
     directory = tmp_path_factory.mktemp("locales")
     for name in LOCALES:
         language, encoding = name.split(".")
-        subprocess.run(["localedef", "-i", language, "-f", encoding, directory / name], check=True)
+        # Only its numbers: sorting rules take minutes to compile. Status 1 says that they lack.
+        done = subprocess.run(["localedef", "-c", "-f", encoding, directory / name], text=True,
+                              input=f'LC_NUMERIC\ncopy "{language}"\nEND LC_NUMERIC\n',
+                              capture_output=True)
+        assert done.returncode <= 1, done.stderr
     return directory
 
 
@@ -50,7 +54,7 @@ def stat(perun, *args, **environment):
 @pytest.mark.parametrize("locale", LOCALES)
 def test_every_form_in_a_locale(perun, locales, locale):
     for form in FORMS:
-        counts = stat(perun, *form, *WORK, LOCPATH=str(locales), LC_ALL=locale)
+        counts = stat(perun, *form, *WORK, LOCPATH=str(locales), LC_NUMERIC=locale)
         if not form:
             assert str(counts["duration_time"][0]).encode() not in (
                 perun.directory / "stat").read_bytes().split(), "the locale did not take effect"
@@ -66,7 +70,7 @@ def test_every_form_in_a_locale(perun, locales, locale):
 
 @pytest.mark.parametrize("form", FORMS[:3], ids=["text", "json", "csv"])
 def test_repeats_intervals_and_appending(perun, locales, form):
-    german = {"LOCPATH": str(locales), "LC_ALL": "de_DE.UTF-8"}
+    german = {"LOCPATH": str(locales), "LC_NUMERIC": "de_DE.UTF-8"}
     counts = stat(perun, *form, "-r", 3, *["--table"] * (not form), *WORK, **german)[FAULTS]
     report = perun.json("report", "stat")
     assert min(counts) <= totals(report)[FAULTS] <= max(counts) and not losses(report)
