@@ -7,7 +7,7 @@ struct hook_frame {
 	uint64_t ip;
 	uint64_t symbol_start, symbol_end, into_symbol;
 	const char *object, *symbol; /* NULL if unknown */
-	uint64_t mapping_start; /* in place of the symbol's start, for a sample without a stack */
+	uint64_t mapping_start;	     /* in place of the symbol's start, or 0 */
 };
 
 struct hook_sample {
@@ -23,11 +23,12 @@ FOR_PERF void perun_hook_start(char *const *arguments, int count);
 FOR_PERF void perun_hook_sample(const struct hook_sample *sample);
 FOR_PERF void perun_hook_fail(const char *message);
 
-/** Where a file was in a process, from the last address in it that perf could name. */
+/** Where a file was in a process, from the last address in it that perf said enough about. */
 struct load_bias {
 	int32_t pid;
 	const char *object;
 	uint64_t bias;
+	enum offset_kind kind;
 };
 
 static struct {
@@ -42,9 +43,9 @@ static bool is_in_kernel(const struct hook_frame *frame)
 	return frame->ip >> 63 || span_starts(span_of(frame->object), "[kernel");
 }
 
-static struct perun_error *find_bias(const struct hook_frame *frame, uint64_t **ret)
+static struct perun_error *find_bias(const struct hook_frame *frame, struct load_bias **ret)
 {
-	struct load_bias key = { .pid = hook.sample->pid };
+	struct load_bias key = { .pid = hook.sample->pid, .kind = OFFSET_UNKNOWN };
 	TRY(string_keep(&session.strings, span_of(frame->object), &key.object));
 	uint32_t hash = hash_pair((uintptr_t)key.object, (uint32_t)key.pid);
 	uint32_t known = id_table_find(&hook.by_file, hash, id,
@@ -55,7 +56,13 @@ static struct perun_error *find_bias(const struct hook_frame *frame, uint64_t **
 		TRY(vec_push(&hook.biases, key));
 		TRY(id_table_add(&hook.by_file, hash, known));
 	}
-	*ret = &hook.biases.at[known].bias;
+	struct load_bias *file = *ret = &hook.biases.at[known];
+	if (frame->mapping_start || frame->symbol) {
+		file->bias = frame->mapping_start
+				     ? frame->mapping_start
+				     : frame->ip - frame->symbol_start - frame->into_symbol;
+		file->kind = frame->mapping_start ? OFFSET_IN_CODE : OFFSET_IN_FILE;
+	}
 	return NULL;
 }
 
@@ -70,12 +77,10 @@ static struct perun_error *look_in_frames(struct perf_reader *reader, const stru
 		frame++;
 	if (frame == end)
 		return NULL;
-	uint64_t *bias = NULL;
-	TRY(find_bias(frame, &bias));
-	struct resolution found = { frame->object, frame->symbol, .offset = address - *bias,
+	struct load_bias *file = NULL;
+	TRY(find_bias(frame, &file));
+	struct resolution found = { frame->object, frame->symbol, address - file->bias, file->kind,
 				    .symbol_size = frame->symbol_end - frame->symbol_start };
-	if ((found.counts_from_code = frame->mapping_start))
-		found.offset = address - frame->mapping_start;
 	found.into_symbol = frame->into_symbol - MIN(frame->into_symbol, frame->ip - address);
 	return session_mapping(locator, address, &found, ret);
 }
@@ -96,11 +101,6 @@ static struct perun_error *build_chain(const struct hook_sample *sample, bool is
 	     frame < sample->frames + sample->frame_count; frame++) {
 		bool in_kernel = is_in_kernel(frame),
 		     is_first = !last || in_kernel != is_in_kernel(last);
-		if (!in_kernel && frame->symbol && !frame->mapping_start) {
-			uint64_t *bias = NULL;
-			TRY(find_bias(frame, &bias));
-			*bias = frame->ip - frame->symbol_start - frame->into_symbol;
-		}
 		if (last && repeats_for_inlining(frame, last))
 			continue;
 		if (is_first)

@@ -73,13 +73,25 @@ static struct perun_error *open_file(const struct locator *locator, const struct
 	return binary_open(binaries, ret->binary);
 }
 
-static uint64_t first_page_of_code(const struct elf_file *file)
+/* Gives one outside the file if it cannot be told. */
+static uint64_t file_offset(const struct binary *binary, uint64_t address,
+			    const struct resolution *found)
 {
+	uint64_t page = (uint64_t)getpagesize();
 	GElf_Phdr segment;
-	for (int i = 0; file->elf && gelf_getphdr(file->elf, i, &segment); i++)
+	GElf_Shdr text;
+	if (found->offset_kind == OFFSET_IN_FILE)
+		return found->offset;
+	for (int i = 0; found->offset_kind == OFFSET_IN_CODE && binary->code.elf &&
+			gelf_getphdr(binary->code.elf, i, &segment);
+	     i++)
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			return segment.p_offset & -(uint64_t)getpagesize();
-	return 0;
+			return found->offset + segment.p_offset / page * page;
+	/* In code of at most a page, such as the vdso's, the place in the page is enough. */
+	if (elf_file_section(&binary->code, ".text", &text) && text.sh_size <= page &&
+	    binary->identity.kind == BINARY_VDSO)
+		return text.sh_offset + (address - text.sh_offset) % page;
+	return INT64_MAX;
 }
 
 struct perun_error *session_mapping(const struct locator *locator, uint64_t address,
@@ -101,8 +113,7 @@ struct perun_error *session_mapping(const struct locator *locator, uint64_t addr
 		TRY(open_file(locator, found, file));
 	}
 	GElf_Phdr *segment = &file->segment;
-	uint64_t offset = found->offset +
-			  (found->counts_from_code ? first_page_of_code(&file->binary->code) : 0);
+	uint64_t offset = file_offset(file->binary, address, found);
 	*ret = (struct mapping){ address, address + 1, offset, file->binary };
 	if (offset - segment->p_offset >= segment->p_filesz &&
 	    !elf_file_segment(&file->binary->code, offset, segment)) {

@@ -39,11 +39,17 @@ struct foreign_event {
 struct perun_error *session_add(struct foreign_event event, const char *comm,
 				const struct perf_sample *sample) MUST_CHECK;
 
+enum offset_kind {
+	OFFSET_IN_FILE,
+	OFFSET_IN_CODE, /* from the file's first page of code */
+	OFFSET_UNKNOWN,
+};
+
 /** What perf has found out about an address. */
 struct resolution {
 	const char *object, *symbol; /* either may be NULL */
-	uint64_t offset;	     /* in the object's file */
-	bool counts_from_code;	     /* the offset is from the first page of code in that file */
+	uint64_t offset;
+	enum offset_kind offset_kind;
 	uint64_t into_symbol, symbol_size;
 	struct build_id id;
 };

@@ -55,7 +55,7 @@ def frame_of(entry: Fields) -> Frame:
 
 
 def leaf_of(event: Fields) -> Frame:
-    """For a sample without a stack. perf gives its place in the mapping, not in the file."""
+    """The sample's own address, for which perf also says where its mapping starts."""
     if "dso" not in event:
         return Frame(event["sample"]["ip"])
     return Frame(event["sample"]["ip"], 0, 0, event.get("symoff", 0), encoded(event["dso"]),
@@ -65,6 +65,8 @@ def leaf_of(event: Fields) -> Frame:
 def process_event(event: Fields) -> None:
     try:
         frames = [frame_of(entry) for entry in event["callchain"]] or [leaf_of(event)]
+        if frames[0].ip == event["sample"]["ip"] and not frames[0].symbol:
+            frames[0] = leaf_of(event)
         fields, attr, raw = event["sample"], event["attr"], event.get("raw_buf") or b""
         library.perun_hook_sample(ctypes.byref(Sample(
             fields["time"], fields["period"], fields["pid"], fields["tid"], fields["cpu"],

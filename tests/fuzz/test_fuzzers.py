@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from support import gecko
+from support import jitdump, perf_data
 from support.perun import BUILD
 from support.programs import build_spinner, output_of, record_spinner
+from support.workloads import build
 
 FOLDED = "# comment\nmain;a b;c 12\r\nmain;a 0.5\n#<Class>;x 1e3\n 4\n"
 SCRIPT = """\
@@ -36,7 +38,30 @@ KALLSYMS = "ffffffff81000000 T _text\nffffffff81000040 t _Z1fv\nffffffffc0000000
 
 def recordings(directory):
     return [record_spinner(directory, f"{i}.data", "-F", "999", *options, count=10**6).read_bytes()
-            for i, options in enumerate([["-g"], ["-g", "-z"], ["-e", "page-faults:u"]])]
+            for i, options in enumerate([["-g"], ["-g", "-z"], ["-e", "page-faults:u"],
+                                         ["--call-graph", "dwarf,256"]])]
+
+
+def tracepoint_recording():
+    fields = [("unsigned short common_type", 0, 2), ("char prev_comm[8]", 8, 8),
+              ("__data_loc char[] path", 16, 4), ("pid_t next_pid", 20, 4), ("u16 ports[2]", 24, 4)]
+    lines = [f"\tfield:{name};\toffset:{at};\tsize:{size};\tsigned:0;\n" for name, at, size in fields]
+    text = f"name: sched_switch\nID: 7\nformat:\n{lines[0]}\n{''.join(lines[1:])}\nprint fmt: \"\"\n"
+    tracepoint, with_raw = 2, 1 << 10
+    attr = bytearray(perf_data.attr(7))
+    struct.pack_into("<I", attr, 0, tracepoint)
+    struct.pack_into("<Q", attr, 24, struct.unpack_from("<Q", attr, 24)[0] | with_raw)
+    raw = struct.pack("<IQ8sHHiHH8s", 36, 7, b"app", 28, 3, perf_data.PID, 1, 2, b"/a")
+    samples = [perf_data.record(9, perf_data.sample(time, 1)[8:] + raw) for time in (1, 2)]
+    return perf_data.as_file(samples, [bytes(attr)], {1: perf_data.tracing_data("sched", text)})
+
+
+def line_tables(directory):
+    for version in "45":
+        output_of("gcc", f"-gdwarf-{version}", "-o", version, "spinner.c",
+                  cwd=build_spinner(directory).parent)
+        output_of("objcopy", "--dump-section", ".debug_line=lines", version, cwd=directory)
+        yield (directory / "lines").read_bytes()
 
 
 def chunks(directory):
@@ -51,11 +76,16 @@ SEEDS = {
     "elf": lambda directory: [build_spinner(directory).read_bytes()],
     "folded": lambda _: [FOLDED, FOLDED.encode("utf-16"), gzip.compress(FOLDED.encode(), mtime=0)],
     "gecko": lambda _: gecko.seeds(),
+    "jit": lambda _: ["1000 10 a b\n", jitdump.dump(
+        jitdump.lines(1, 64, (0, 1, b"a.js")), jitdump.load(1, 1, 64, "f a.js:1:2", b"\xc3"),
+        jitdump.move(2, 1, 64, 128, 1))],
     "kallsyms": lambda _: [KALLSYMS],
-    "perf_data": recordings,
+    "line_table": line_tables,
+    "perf_data": lambda directory: [*recordings(directory), tracepoint_recording()],
     "perf_script": lambda _: [SCRIPT, "app 7 cycles:\n\t1 f (/a)\n"],
     "perf_stat": lambda _: STAT,
     "stored_run": lambda _: [bytes([chunk, 1, 0, 1]) for chunk in range(50)],
+    "unwind": lambda directory: [build(directory / "frames", "frames.c", "-O2").read_bytes()],
 }
 
 

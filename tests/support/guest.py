@@ -32,7 +32,8 @@ def guest(tmp_path_factory):
         if not shutil.which(tool):
             pytest.skip(f"the guest needs {tool}")
     directory = tmp_path_factory.mktemp("guest")
-    build(directory / "bin/stacks", "stacks.c")
+    for name in ("stacks", "naps"):
+        build(directory / "bin" / name, f"{name}.c")
     shutil.copy(BINARIES["plain"], directory / "bin")
     scripts = shutil.copytree(SOURCES / "guest", directory / "scripts")
     names = sorted({script.stem for script in scripts.glob("*.sh")} - {"common"})

@@ -64,7 +64,7 @@ def read(tool, path, *options):
 
 def parse_frame(line):
     name, path = FRAME.fullmatch(line).groups()
-    return Frame(name.split("@@")[0], path.rsplit("/", 1)[-1])
+    return Frame(re.sub("@(?!plt).*", "", name), path.rsplit("/", 1)[-1])
 
 
 def parse_script(text):

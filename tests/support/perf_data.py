@@ -118,3 +118,14 @@ def record_offsets(data):
             return
         yield at, kind, size
         at += size
+
+
+def tracing_data(system, *formats):
+    """The feature that describes tracepoints. Each format is the text of a file in tracefs."""
+    def sized(text):
+        return words(len(text)) + text.encode()
+
+    return (b"\x17\x08Dtracing0.6\0\0\x08" + struct.pack("<I", 4096)
+            + b"header_page\0" + sized("") + b"header_event\0" + sized("")
+            + struct.pack("<II", 0, 1) + system.encode() + b"\0" + struct.pack("<I", len(formats))
+            + b"".join(map(sized, formats)))
