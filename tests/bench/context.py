@@ -41,8 +41,8 @@ class Context:
                 shuffle_lines(source, directory / source.name, seed)
         return [directory / source.name for source in pair]
 
-    def import_command(self, store, name, path):
-        return [self.perun, "import", "--store", store, "--name", name, path]
+    def import_command(self, store, name, path, *options):
+        return [self.perun, "import", "--store", store, "--name", name, *options, path]
 
     def store_of(self, store, paths):
         """Import each of {name: path} into a store of this name, untimed, and return its path."""
@@ -50,11 +50,11 @@ class Context:
             output(self.import_command(self.scratch / store, name, path))
         return self.scratch / store
 
-    def import_job(self, store, name, path):
+    def import_job(self, store, name, path, *options):
         """Return a job that imports a file into a fresh store."""
         def job():
             store.unlink(missing_ok=True)
-            return cost(self.import_command(store, name, path))
+            return cost(self.import_command(store, name, path, *options))
         return job
 
     def diff_job(self, store, base, target):

@@ -1,5 +1,7 @@
 """Run commands and measure what they cost."""
 
+import contextlib
+import ctypes
 import os
 import shlex
 import subprocess
@@ -47,6 +49,18 @@ def cost(command, stdout=os.devnull):
             stderr.seek(0)
             raise failure_of(command, child.returncode, stderr.read())
         return Cost(usage.ru_utime + usage.ru_stime, int(peak.read()) * 1024)
+
+
+def cost_with_orphans(command):
+    """Return the CPU time of a command and of the children that it does not wait for."""
+    set_child_subreaper = 36
+    ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+    spent = cost(command).cpu
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            *_, usage = os.wait4(-1, 0)
+            spent += usage.ru_utime + usage.ru_stime
+    return spent
 
 
 def wall_time(command):
