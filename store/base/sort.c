@@ -18,18 +18,21 @@ static void insertion_sort(struct keyed *items, size_t count)
 	}
 }
 
-static void distribute(const struct keyed *from, struct keyed *to, size_t count, int shift)
+struct digit {
+	int shift;
+	uint32_t next[BUCKETS]; /* first a count for each bucket, then where it goes on */
+};
+
+static void distribute(const struct keyed *from, struct keyed *to, size_t count, struct digit *digit)
 {
-	size_t next[BUCKETS] = { 0 };
-	for (size_t i = 0; i < count; i++)
-		next[from[i].key >> shift & (BUCKETS - 1)]++;
-	for (size_t bucket = 0, start = 0; bucket < BUCKETS; bucket++) {
-		size_t size = next[bucket];
-		next[bucket] = start;
+	for (uint32_t bucket = 0, start = 0; bucket < BUCKETS; bucket++) {
+		uint32_t size = digit->next[bucket];
+		digit->next[bucket] = start;
 		start += size;
 	}
+	int shift = digit->shift;
 	for (size_t i = 0; i < count; i++)
-		to[next[from[i].key >> shift & (BUCKETS - 1)]++] = from[i];
+		to[digit->next[from[i].key >> shift & (BUCKETS - 1)]++] = from[i];
 }
 
 struct perun_error *sort_keyed(struct keyed *items, size_t count)
@@ -45,16 +48,27 @@ struct perun_error *sort_keyed(struct keyed *items, size_t count)
 		sorted &= items[i - 1].key <= items[i].key;
 	}
 	if (sorted)
-		return NULL;
+return NULL;
+if (count > UINT32_MAX)
+return &out_of_memory;
 
 	AUTO_FREE struct keyed *spare = NULL;
 	TRY(ALLOCATE(spare, count));
-	struct keyed *from = items, *to = spare;
-	while (varying) {
-		int shift = __builtin_ctzll(varying);
-		distribute(from, to, count, shift);
-		varying &= ~((uint64_t)(BUCKETS - 1) << shift);
-		struct keyed *filled = to;
+	AUTO_FREE struct digit *digits = NULL;
+TRY(ALLOCATE(digits, 64 / DIGIT_BITS + 1));
+struct digit *end = digits;
+for (; varying; end++) {
+end->shift = __builtin_ctzll(varying);
+varying &= ~((uint64_t)(BUCKETS - 1) << end->shift);
+}
+for (size_t i = 0; i < count; i++)
+for (struct digit *digit = digits; digit < end; digit++)
+digit->next[items[i].key >> digit->shift & (BUCKETS - 1)]++;
+
+struct keyed *from = items, *to = spare;
+for (struct digit *digit = digits; digit < end; digit++) {
+distribute(from, to, count, digit);
+struct keyed *filled = to;
 		to = from;
 		from = filled;
 	}

@@ -96,10 +96,9 @@ static struct perun_error *link_inlined(struct namer *namer, const struct binary
 	if (id == NONE)
 		return NULL;
 	struct inlined_call *call = binary_inlined_call(binary, id);
-	struct inlined_link link = { .outer = *frame };
-	TRY(link_inlined(namer, binary, call->outer, &link.outer));
-	/* The cold part of a function is another symbol, with the same inlined calls. */
-	if (!call->memo || namer->links.at[function_in(call->memo)].outer != link.outer) {
+	if (!call->memo) {
+struct inlined_link link = { .outer = *frame };
+TRY(link_inlined(namer, binary, call->outer, &link.outer));
 		AUTO_FREE char *name = NULL;
 		uint32_t file;
 		TRY(symbol_display_name(call->name ? call->name : "", &name));
@@ -120,6 +119,11 @@ uint32_t namer_function(const struct namer *namer, frame_code frame)
 	while (frame & FRAME_INLINED)
 		frame = namer->links.at[function_in(frame)].outer;
 	return function_in(frame);
+}
+
+void namer_prefetch_slot(const struct namer *namer, const struct binary *binary, uint64_t offset)
+{
+	id_table_prefetch(&namer->index, place_hash(binary, offset));
 }
 
 void namer_prefetch(const struct namer *namer, const struct binary *binary, uint64_t offset)
@@ -161,13 +165,17 @@ static struct perun_error *expand_inlined(struct namer *namer, frame_vec *frames
 {
 	frame_vec *expanded = &namer->expanded;
 	expanded->count = 0;
-	vec_for_each(code, frames) {
-		frame_code frame = *code;
-		for (; frame & FRAME_INLINED; frame = namer->links.at[function_in(frame)].outer)
-			TRY(vec_push(expanded, namer->links.at[function_in(frame)].function));
-		TRY(vec_push(expanded, frame));
-	}
-	frame_vec spare = *frames;
+	const frame_code *plain = frames->at; /* the start of those that are not copied yet */
+vec_for_each(code, frames) {
+if (LIKELY(!(*code & FRAME_INLINED)))
+continue;
+TRY(vec_append(expanded, plain, (size_t)(code - plain)));
+for (; *code & FRAME_INLINED; *code = namer->links.at[function_in(*code)].outer)
+TRY(vec_push(expanded, namer->links.at[function_in(*code)].function));
+plain = code;
+}
+TRY(vec_append(expanded, plain, frames->count - (size_t)(plain - frames->at)));
+frame_vec spare = *frames;
 	*frames = *expanded;
 	*expanded = spare;
 	return NULL;
@@ -208,7 +216,9 @@ struct perun_error *namer_finish_stack(struct namer *namer, struct named_stack *
 		return NULL;
 	struct site site = { leaf->address, namer_function(namer, leaf->frame),
 			     .innermost = stack->frames.at[0] };
-	return builder_site(namer->builder, &site, &leaf->site);
+	/* Places are distinct already, so builder_site() need not look. */
+leaf->site = (uint32_t)namer->builder->profile->sites.count;
+return vec_push(&namer->builder->profile->sites, site);
 }
 
 struct perun_error *namer_node(struct namer *namer, const struct named_stack *stack, uint32_t *ret)

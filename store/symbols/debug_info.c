@@ -28,19 +28,13 @@ struct unit {
 	struct line_table lines;
 };
 
-struct routine {
-	Dwarf_Die die;
-	bool indexed;
-	uint32_t first_range, range_count; /* of its inlined calls, outer ones first */
-};
-
 struct debug_info {
 	Dwarf *dwarf;
 	struct line_sections sections;
 	bool indexed;
 	VEC(struct unit) units;
 	range_vec unit_ranges;
-	VEC(struct routine) routines;
+	VEC(Dwarf_Die) routines;
 	VEC(struct inlined_call) calls;
 	range_vec call_ranges;
 };
@@ -219,7 +213,7 @@ static struct perun_error *index_routines(struct debug_info *info, struct unit *
 			size_t before = unit->routines.count;
 			TRY(add_ranges(&unit->routines, &die, info->routines.count));
 			if (unit->routines.count > before)
-				TRY(vec_push(&info->routines, (struct routine){ .die = die }));
+				TRY(vec_push(&info->routines, die));
 		}
 		/* A lambda's code is described inside the function that has it. */
 		if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
@@ -296,33 +290,32 @@ static struct perun_error *index_unit(struct debug_info *info, struct unit *unit
 	return vec_sort_by_key(&unit->routines, start_key);
 }
 
-struct perun_error *binary_find_inlined(const struct binary_set *set, struct binary *binary,
-					struct symbol *symbol, uint64_t address, uint32_t *ret)
+static struct perun_error *find_calls(const struct binary_set *set, struct binary *binary, struct symbol *symbol, uint64_t address)
 {
-	*ret = NONE;
 	struct unit *unit = NULL;
-	if (symbol->has_no_inlined)
-		return NULL;
+	symbol->inlined_known = true;
 	TRY(find_unit(set, binary, address, &unit));
 	struct debug_info *info = binary->debug_info;
 	if (unit && !unit->indexed)
 		TRY(index_unit(info, unit));
 	uint32_t found = unit ? owner_of(&unit->routines, address) : NONE;
-	symbol->has_no_inlined = found == NONE;
 	if (found == NONE)
 		return NULL;
+	symbol->first_inlined = (uint32_t)info->call_ranges.count;
+	TRY(index_calls(info, unit, &info->routines.at[found], NONE, 0));
+	symbol->inlined_count = (uint32_t)info->call_ranges.count - symbol->first_inlined;
+	return NULL;
+}
 
-	struct routine *routine = &info->routines.at[found];
-	if (!routine->indexed) {
-		routine->indexed = true;
-		routine->first_range = (uint32_t)info->call_ranges.count;
-		TRY(index_calls(info, unit, &routine->die, NONE, 0));
-		routine->range_count = (uint32_t)info->call_ranges.count - routine->first_range;
-	}
-	symbol->has_no_inlined = !routine->range_count;
-	for (uint32_t i = routine->range_count; i-- && *ret == NONE;) {
-		const struct range *range = &info->call_ranges.at[routine->first_range + i];
-		if (address >= range->start && address < range->end)
+struct perun_error *binary_find_inlined(const struct binary_set *set, struct binary *binary, struct symbol *symbol, uint64_t address, uint32_t *ret)
+{
+	*ret = NONE;
+	if (!symbol->inlined_known)
+		TRY(find_calls(set, binary, symbol, address));
+	/* Inner calls come after outer ones. */
+	for (uint32_t i = symbol->inlined_count; i-- && *ret == NONE;) {
+		const struct range *range = &binary->debug_info->call_ranges.at[symbol->first_inlined + i];
+		if (address - range->start < range->end - range->start)
 			*ret = range->owner;
 	}
 	return NULL;

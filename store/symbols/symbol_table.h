@@ -14,7 +14,9 @@ struct symbol {
 	uint32_t memo;
 	/** It has no size: it reaches to the next symbol, and at most to @end. */
 	bool open_ended;
-	bool has_no_inlined; /* found out by debug_info.c */
+	/** For debug_info.c: where the ranges of its inlined calls are, once that is known. */
+bool inlined_known;
+uint32_t first_inlined, inlined_count;
 };
 
 struct symbol_table {
