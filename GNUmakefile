@@ -3,7 +3,9 @@
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
-CFLAGS ?= -O3 -g -fno-omit-frame-pointer
+# Inlining across files saves a tenth of an import. clang would need a linker plugin for it.
+CFLAGS ?= -O3 -g -fno-omit-frame-pointer $(LTO)
+LTO := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-flto=auto)
 
 PERUN_CPPFLAGS := -Istore -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DPERUN_VERSION='"$(VERSION)"'

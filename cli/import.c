@@ -41,8 +41,9 @@ const struct command import_command = {
 	.operands = "FILE...",
 	.summary = "store files, each as a run",
 	.description =
-		"Store each FILE as a run: perf.data, 'perf script' text or folded stacks, plain\n"
-		"or compressed. '-' is standard input. If one cannot be read, none is stored.",
+		"Store each FILE as a run: perf.data, 'perf script' or 'perf stat' output, folded\n"
+		"stacks or a Firefox profile, plain or compressed. '-' is standard input. If one\n"
+		"cannot be read, none is stored.",
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,
 	.groups = { &options, &saving_options, &symbol_options, &common_options },

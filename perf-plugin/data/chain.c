@@ -159,8 +159,9 @@ struct perun_error *resolve_chain(struct perf_reader *reader, struct locator *lo
 	if (leaf) {
 		frames->count = 1;
 		TRY(locate(reader, locator, leaf->ip, &leaf_location));
-if (leaf_location.binary)
-namer_prefetch_slot(&reader->namer, leaf_location.binary, leaf_location.offset);
+		if (leaf_location.binary)
+			namer_prefetch_slot(&reader->namer, leaf_location.binary,
+					    leaf_location.offset);
 	}
 	TRY(locate_chain(reader, locator, leaf, chain, ret));
 	if (leaf_location.binary)

@@ -29,8 +29,8 @@ bool counts_every_switch(const struct perf_reader *reader, const struct perf_eve
 void begin_off_cpu(struct perf_reader *reader, struct task *task, const struct sample *sample)
 {
 	reader->losses.unpaired_switches += task->off_cpu.open;
-	/* A CPU's idle task waits for nothing, and one that has exited never comes back. */
-	task->off_cpu = (struct pending_span){ task->tid > 0 && !task->exited, *sample, 0 };
+	/* A CPU's idle task waits for nothing. */
+	task->off_cpu = (struct pending_span){ task->tid > 0, *sample, 0 };
 }
 
 struct perun_error *end_off_cpu(struct perf_reader *reader, struct task *task, int64_t time)
@@ -76,7 +76,9 @@ struct perun_error *finish_waits(struct perf_reader *reader)
 {
 	bool saw_returns = reader->paired_switches > reader->losses.unpaired_switches;
 	vec_for_each(task, &reader->tasks.tasks) {
-		if (saw_returns && !task->exited)
+		if (task->exited)
+			continue;
+		if (saw_returns)
 			TRY(end_off_cpu(reader, task, reader->last_time));
 		else
 			reader->losses.unpaired_switches += task->off_cpu.open;

@@ -23,7 +23,8 @@ struct digit {
 	uint32_t next[BUCKETS]; /* first a count for each bucket, then where it goes on */
 };
 
-static void distribute(const struct keyed *from, struct keyed *to, size_t count, struct digit *digit)
+static void distribute(const struct keyed *from, struct keyed *to, size_t count,
+		       struct digit *digit)
 {
 	for (uint32_t bucket = 0, start = 0; bucket < BUCKETS; bucket++) {
 		uint32_t size = digit->next[bucket];
@@ -48,27 +49,27 @@ struct perun_error *sort_keyed(struct keyed *items, size_t count)
 		sorted &= items[i - 1].key <= items[i].key;
 	}
 	if (sorted)
-return NULL;
-if (count > UINT32_MAX)
-return &out_of_memory;
+		return NULL;
+	if (count > UINT32_MAX)
+		return &out_of_memory;
 
 	AUTO_FREE struct keyed *spare = NULL;
 	TRY(ALLOCATE(spare, count));
 	AUTO_FREE struct digit *digits = NULL;
-TRY(ALLOCATE(digits, 64 / DIGIT_BITS + 1));
-struct digit *end = digits;
-for (; varying; end++) {
-end->shift = __builtin_ctzll(varying);
-varying &= ~((uint64_t)(BUCKETS - 1) << end->shift);
-}
-for (size_t i = 0; i < count; i++)
-for (struct digit *digit = digits; digit < end; digit++)
-digit->next[items[i].key >> digit->shift & (BUCKETS - 1)]++;
+	TRY(ALLOCATE(digits, 64 / DIGIT_BITS + 1));
+	struct digit *end = digits;
+	for (; varying; end++) {
+		end->shift = __builtin_ctzll(varying);
+		varying &= ~((uint64_t)(BUCKETS - 1) << end->shift);
+	}
+	for (size_t i = 0; i < count; i++)
+		for (struct digit *digit = digits; digit < end; digit++)
+			digit->next[items[i].key >> digit->shift & (BUCKETS - 1)]++;
 
-struct keyed *from = items, *to = spare;
-for (struct digit *digit = digits; digit < end; digit++) {
-distribute(from, to, count, digit);
-struct keyed *filled = to;
+	struct keyed *from = items, *to = spare;
+	for (struct digit *digit = digits; digit < end; digit++) {
+		distribute(from, to, count, digit);
+		struct keyed *filled = to;
 		to = from;
 		from = filled;
 	}

@@ -97,8 +97,8 @@ static struct perun_error *link_inlined(struct namer *namer, const struct binary
 		return NULL;
 	struct inlined_call *call = binary_inlined_call(binary, id);
 	if (!call->memo) {
-struct inlined_link link = { .outer = *frame };
-TRY(link_inlined(namer, binary, call->outer, &link.outer));
+		struct inlined_link link = { .outer = *frame };
+		TRY(link_inlined(namer, binary, call->outer, &link.outer));
 		AUTO_FREE char *name = NULL;
 		uint32_t file;
 		TRY(symbol_display_name(call->name ? call->name : "", &name));
@@ -166,16 +166,16 @@ static struct perun_error *expand_inlined(struct namer *namer, frame_vec *frames
 	frame_vec *expanded = &namer->expanded;
 	expanded->count = 0;
 	const frame_code *plain = frames->at; /* the start of those that are not copied yet */
-vec_for_each(code, frames) {
-if (LIKELY(!(*code & FRAME_INLINED)))
-continue;
-TRY(vec_append(expanded, plain, (size_t)(code - plain)));
-for (; *code & FRAME_INLINED; *code = namer->links.at[function_in(*code)].outer)
-TRY(vec_push(expanded, namer->links.at[function_in(*code)].function));
-plain = code;
-}
-TRY(vec_append(expanded, plain, frames->count - (size_t)(plain - frames->at)));
-frame_vec spare = *frames;
+	vec_for_each(code, frames) {
+		if (LIKELY(!(*code & FRAME_INLINED)))
+			continue;
+		TRY(vec_append(expanded, plain, (size_t)(code - plain)));
+		for (; *code & FRAME_INLINED; *code = namer->links.at[function_in(*code)].outer)
+			TRY(vec_push(expanded, namer->links.at[function_in(*code)].function));
+		plain = code;
+	}
+	TRY(vec_append(expanded, plain, frames->count - (size_t)(plain - frames->at)));
+	frame_vec spare = *frames;
 	*frames = *expanded;
 	*expanded = spare;
 	return NULL;
@@ -217,8 +217,8 @@ struct perun_error *namer_finish_stack(struct namer *namer, struct named_stack *
 	struct site site = { leaf->address, namer_function(namer, leaf->frame),
 			     .innermost = stack->frames.at[0] };
 	/* Places are distinct already, so builder_site() need not look. */
-leaf->site = (uint32_t)namer->builder->profile->sites.count;
-return vec_push(&namer->builder->profile->sites, site);
+	leaf->site = (uint32_t)namer->builder->profile->sites.count;
+	return vec_push(&namer->builder->profile->sites, site);
 }
 
 struct perun_error *namer_node(struct namer *namer, const struct named_stack *stack, uint32_t *ret)

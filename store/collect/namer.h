@@ -70,7 +70,8 @@ struct perun_error *namer_init(struct namer *namer, struct perun_builder *builde
 			       const struct symbol_paths *paths) MUST_CHECK;
 void namer_release(struct namer *namer);
 
-/** Say that namer_place() will soon be called with these: first for its index, later for the rest. */
+/** Say that namer_place() will soon be called with these: first for its index, later for the rest.
+ */
 void namer_prefetch_slot(const struct namer *namer, const struct binary *binary, uint64_t offset);
 void namer_prefetch(const struct namer *namer, const struct binary *binary, uint64_t offset);
 struct perun_error *namer_place(struct namer *namer, struct binary *binary, uint64_t offset,

@@ -290,7 +290,8 @@ static struct perun_error *index_unit(struct debug_info *info, struct unit *unit
 	return vec_sort_by_key(&unit->routines, start_key);
 }
 
-static struct perun_error *find_calls(const struct binary_set *set, struct binary *binary, struct symbol *symbol, uint64_t address)
+static struct perun_error *find_calls(const struct binary_set *set, struct binary *binary,
+				      struct symbol *symbol, uint64_t address)
 {
 	struct unit *unit = NULL;
 	symbol->inlined_known = true;
@@ -307,14 +308,16 @@ static struct perun_error *find_calls(const struct binary_set *set, struct binar
 	return NULL;
 }
 
-struct perun_error *binary_find_inlined(const struct binary_set *set, struct binary *binary, struct symbol *symbol, uint64_t address, uint32_t *ret)
+struct perun_error *binary_find_inlined(const struct binary_set *set, struct binary *binary,
+					struct symbol *symbol, uint64_t address, uint32_t *ret)
 {
 	*ret = NONE;
 	if (!symbol->inlined_known)
 		TRY(find_calls(set, binary, symbol, address));
 	/* Inner calls come after outer ones. */
 	for (uint32_t i = symbol->inlined_count; i-- && *ret == NONE;) {
-		const struct range *range = &binary->debug_info->call_ranges.at[symbol->first_inlined + i];
+		const struct range *range =
+			&binary->debug_info->call_ranges.at[symbol->first_inlined + i];
 		if (address - range->start < range->end - range->start)
 			*ret = range->owner;
 	}

@@ -15,8 +15,8 @@ struct symbol {
 	/** It has no size: it reaches to the next symbol, and at most to @end. */
 	bool open_ended;
 	/** For debug_info.c: where the ranges of its inlined calls are, once that is known. */
-bool inlined_known;
-uint32_t first_inlined, inlined_count;
+	bool inlined_known;
+	uint32_t first_inlined, inlined_count;
 };
 
 struct symbol_table {

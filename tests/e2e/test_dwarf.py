@@ -30,9 +30,10 @@ def recording(frames):
 
 
 def agreement(perun, path):
-    """The share of samples whose stack is perf's. That ends a cut one in an unknown frame."""
+    """The share of samples whose stack is perf's, by the frames that perf can name."""
     def plain(names):
-        return tuple(name for name in names if name not in (CUT, "[unknown]"))
+        return tuple(name for name in names
+                     if name not in (CUT, "[unknown]") and not name.endswith("@plt"))
 
     ours = Counter()
     for stack, count in perun.folded("--metric", "samples", path).items():
@@ -53,8 +54,11 @@ def test_stacks_equal_perfs(perun, recording):
 
 
 def test_a_compilers_stacks_equal_perfs(plain_perun, tmp_path):
-    path = perf.record(tmp_path / "perf.data", DWARF, "g++", "-O2", "-include", "regex", "-c",
-                       "-o", tmp_path / "shapes.o", SOURCES / "shapes.cc")
+    """The compiler proper, as perf's unwinder may keep the mappings of a process's parent."""
+    output_of("g++", "-E", "-include", "regex", "-o", tmp_path / "a.ii", SOURCES / "shapes.cc")
+    path = perf.record(tmp_path / "perf.data", DWARF,
+                       output_of("g++", "-print-prog-name=cc1plus").strip(), "-quiet", "-O2",
+                       "-fpreprocessed", "-o", tmp_path / "a.s", tmp_path / "a.ii")
     assert agreement(plain_perun, path) >= 0.99
 
 

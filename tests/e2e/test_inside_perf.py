@@ -150,7 +150,7 @@ def test_perf_finds_what_is_installed_for_it(perun, tmp_path, frames):
                          env={**perun.environment, "PERF_EXEC_PATH": str(place)})
 
     assert "perun.so" in script("--list-dlfilters") and "perun" in script("--list")
-    script("record", "perun", "--all-user", "--user-callchains", frames, 10)
+    script("record", "perun", "-o", "perf.data", "--user-callchains", frames, 10)
     script("report", "perun", "name=hook", "label=a=b c", "-i", "perf.data")
     script("--dlfilter", "perun.so", "--dlarg", "name=plugin")
     assert self_costs(perun.json("report", "hook"))["frames", "leaf"] > 0

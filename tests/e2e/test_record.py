@@ -71,8 +71,8 @@ def test_a_run_without_samples(perun, stacks):
 def test_perf_ends_before_the_program(perun, stacks):
     """perf stops at the size limit. The program goes on until well after that."""
     script = f"while [ $(wc -w </proc/$PPID/task/$PPID/children) = 2 ]; do {stacks} 10; done; "
-    done = perun("record", "-n", "part", "--perf-arg=--max-size=20K", "--perf-arg=-m8", "--",
-                 "sh", "-c", script + "sleep 1")
+    done = perun("record", "-n", "part", "--perf-arg=--max-size=20K", "--perf-arg=-m8",
+                 "--call-graph=fp", "--", "sh", "-c", script + "sleep 1")
     assert "before the program" in done.stderr
 
 
