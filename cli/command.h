@@ -21,6 +21,8 @@ struct arguments {
 	struct annotate_options annotate;
 
 	bool json, stacks, top_down, bottom_up, thread_frames, runs, all, no_lines;
+	bool exact, shares;
+	const char *threshold;
 	const char *sort, *limit, *min_percent, *colour;
 
 	const char *with, *pids, *duration, *frequency, *call_graph;

@@ -18,6 +18,17 @@ const struct option_group view_options = {
 	},
 };
 
+const struct option_group compare_options = {
+	"Comparing",
+	(const struct option_spec[]){
+		OPTION("exact", 0, NULL, exact, "pair only functions and stacks that are the same"),
+		OPTION("threshold", 0, "P", threshold,
+		       "the smallest change in percent that counts; else 5, if exact 1"),
+		OPTION("shares", 0, NULL, shares, "compare shares of each run's total, not costs"),
+		{ 0 },
+	},
+};
+
 void subject_release(struct subject *subject)
 {
 	overlay_release(&subject->overlay);
@@ -75,6 +86,14 @@ struct perun_error *subject_overlay(struct subject *subject, const struct argume
 	TRY(overlay_init(&subject->overlay, base, target, arguments->metric));
 	subject->view.overlay = &subject->overlay;
 	subject->view.one_metric = arguments->metric;
+	struct decimal percent;
+	if (arguments->threshold && !decimal_parse(span_of(arguments->threshold), &percent))
+		return fail("--threshold takes a number of percent, not '%s'",
+			    arguments->threshold);
+	vec_for_each(pair, &subject->overlay.metrics)
+		if (arguments->threshold)
+			pair->threshold =
+				(double)percent.digits / (double)power_of_ten(percent.scale + 2);
 	const struct metric *shown = subject->overlay.metrics.at->of[BASE];
 	if (target && !arguments->metric && shown != base->metrics.at &&
 	    !view_is_of_counters(&subject->view))

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-extern const struct option_group view_options;
+extern const struct option_group view_options, compare_options;
 
 #define PROFILE_HELP "A profile is a stored name, a file, or run:ID; '-' is standard input."
 

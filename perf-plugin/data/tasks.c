@@ -71,7 +71,7 @@ struct perun_error *task_label(struct task_table *table, struct task *task, uint
 {
 	const char *process = task_leader(table, task)->name;
 	if (task->labelled_name != task->name || task->labelled_process != process) {
-		struct thread thread = { task->pid, task->tid, process, task->name, NULL };
+		struct thread thread = { task->pid, task->tid, process, .name = task->name };
 		TRY(builder_thread(table->builder, &thread, &task->label));
 		task->labelled_name = task->name;
 		task->labelled_process = process;

@@ -17,9 +17,9 @@ static int compare_rows(const void *first, const void *second, void *context)
 {
 	const struct function_row *a = first, *b = second;
 	const struct ranking *by = context;
-	int order = by->kind == SELF_COST
-			    ? COMPARE(b->verdict > VERDICT_UNCLEAR, a->verdict > VERDICT_UNCLEAR)
-			    : 0;
+	int order = by->kind == SELF_COST ? COMPARE(b->judgement.verdict > VERDICT_UNCLEAR,
+						    a->judgement.verdict > VERDICT_UNCLEAR)
+					  : 0;
 	for (unsigned i = 0; i < 2 && !order; i++) {
 		double of_a = size_of_change(by->metric, a->cost[by->kind ^ i]);
 		double of_b = size_of_change(by->metric, b->cost[by->kind ^ i]);
@@ -30,17 +30,16 @@ static int compare_rows(const void *first, const void *second, void *context)
 	return order ? order : COMPARE(a->function, b->function);
 }
 
-static struct perun_error *judge_rows(const struct metric_pair *metric, function_row_vec *rows)
+static struct perun_error *judge_rows(const struct overlay *overlay,
+				      const struct metric_pair *metric, function_row_vec *rows)
 {
-	AUTO_FREE struct measurement *seen = NULL;
-	TRY(ALLOCATE(seen, rows->count));
-	for (size_t i = 0; i < rows->count; i++) {
-		memcpy(seen[i].value, rows->at[i].cost[SELF_COST], sizeof(seen[i].value));
-		memcpy(seen[i].samples, rows->at[i].samples, sizeof(seen[i].samples));
-	}
-	TRY(judge(metric, seen, rows->count));
+	SCOPED(series) series = { 0 };
+	AUTO_FREE struct judgement *judgements = NULL;
+	TRY(series_of_functions(overlay, metric, &series));
+	TRY(ALLOCATE(judgements, rows->count));
+	TRY(judge(metric, &series, judgements));
 	for (size_t i = 0; i < rows->count; i++)
-		rows->at[i].verdict = seen[i].verdict;
+		rows->at[i].judgement = judgements[i];
 	return NULL;
 }
 
@@ -61,21 +60,18 @@ struct perun_error *rank_functions(const struct overlay *overlay, const struct m
 		}
 	}
 	if (overlay->profiles[TARGET])
-		TRY(judge_rows(metric, ret));
+		TRY(judge_rows(overlay, metric, ret));
 	if (ret->count)
 		qsort_r(ret->at, ret->count, sizeof(*ret->at), compare_rows,
 			&(struct ranking){ metric, kind });
 	return NULL;
 }
 
-struct perun_error *judge_total(const struct metric_pair *metric, enum verdict *ret)
+struct perun_error *judge_total(const struct metric_pair *metric, struct judgement *ret)
 {
-	const struct metric *base = metric->of[BASE], *target = metric->of[TARGET];
-	struct measurement whole = { .value = { base->total, target->total },
-				     .samples = { base->samples, target->samples } };
-	TRY(judge(metric, &whole, 1));
-	*ret = whole.verdict;
-	return NULL;
+	SCOPED(series) series = { 0 };
+	TRY(series_of_total(metric, &series));
+	return judge(metric, &series, ret);
 }
 
 const char *trace_kind_name(enum trace_kind kind)

@@ -9,9 +9,9 @@ enum cost_kind {
 };
 
 struct function_row {
-	uint32_t function;	/* a pair */
-	enum verdict verdict;	/* of the self cost */
-	int64_t cost[2][SIDES]; /* by kind */
+	uint32_t function;	    /* a pair */
+	struct judgement judgement; /* of the self cost */
+	int64_t cost[2][SIDES];	    /* by kind */
 	int64_t samples[SIDES];
 };
 typedef VEC(struct function_row) function_row_vec;
@@ -20,7 +20,7 @@ typedef VEC(struct function_row) function_row_vec;
 struct perun_error *rank_functions(const struct overlay *overlay, const struct metric_pair *metric,
 				   enum cost_kind kind, function_row_vec *ret) MUST_CHECK;
 
-struct perun_error *judge_total(const struct metric_pair *metric, enum verdict *ret) MUST_CHECK;
+struct perun_error *judge_total(const struct metric_pair *metric, struct judgement *ret) MUST_CHECK;
 
 enum trace_kind {
 	TRACE_NEW,

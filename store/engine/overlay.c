@@ -97,7 +97,9 @@ static struct perun_error *pair_metrics(struct overlay *overlay, const char *nam
 	for (uint32_t i = chosen; i < (name ? chosen + 1 : base->metrics.count); i++) {
 		const struct metric *metric = &base->metrics.at[i];
 		struct metric_pair pair = { { metric, target ? counterpart(target, metric) : NULL },
-					    { (double)metric_divisor(metric), 1 } };
+					    { (double)metric_divisor(metric), 1 },
+					    { base, target },
+					    metric->noise == PERUN_EXACT ? 0.01 : 0.05 };
 		if (pair.of[TARGET])
 			pair.divisor[TARGET] = (double)metric_divisor(pair.of[TARGET]);
 		if (pair.of[TARGET] || !target)

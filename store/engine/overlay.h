@@ -18,6 +18,9 @@ struct function_pair {
 struct metric_pair {
 	const struct metric *of[SIDES];
 	double divisor[SIDES];
+	const struct perun_profile *profiles[SIDES];
+	/** The smallest change, as a part of the base, that gets a verdict of better or worse. */
+	double threshold;
 };
 
 struct overlay {

@@ -1,14 +1,21 @@
-/*
- * An exact metric differs when its values do. A sampled one gets a counting test, which covers
- * the luck of sampling and not the variation from run to run. docs/reports.md has the method.
- */
 #include "engine/verdict.h"
 
 #include <math.h>
 
-#define FALSE_DISCOVERY_RATE 0.05
-#define SMALLEST_CHANGE 0.05 /* of the base */
-#define Z_95 1.96
+#include "base/student.h"
+#include "engine/variance.h"
+
+/* The counting test is a first look. With repeats, the verdict is fit for a gate. */
+#define COUNTING_DISCOVERY_RATE 0.05
+#define T_TEST_DISCOVERY_RATE 0.01
+#define CONFIDENCE_P 0.05
+
+enum {
+	MOST_RUNS_ADVISED = 1000,
+	RUNS_FOR_TIMING = 5,
+	/* perf stat does not say how many repeats there were, in all its forms. */
+	ASSUMED_FREEDOM = 4,
+};
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -16,36 +23,102 @@ const char *verdict_name(enum verdict verdict)
 	return names[verdict];
 }
 
-/* What one sample adds to the mean of @side. */
-static double sample_weight(const struct metric_pair *metric, const struct measurement *seen,
-			    enum side side)
+const char *method_name(enum method method)
 {
-	const struct metric *whole = metric->of[side];
-	if (seen->samples[side])
-		return fabs(metric_mean(metric, side, seen->value[side])) /
-		       (double)seen->samples[side];
-	return whole->samples
-		       ? fabs(metric_mean(metric, side, whole->total)) / (double)whole->samples
-		       : 0;
+	static const char *const names[] = { "threshold", "counting", "t-test", "none" };
+	return names[method];
 }
 
-struct test {
-	double p, deviation;
+static bool varies(const struct series *series)
+{
+	for (int side = BASE; side < SIDES; side++)
+		for (size_t i = 0; i < series->count * series->runs[side]; i++)
+			if (series->costs[side][i] !=
+			    series->costs[side][i - i % series->runs[side]])
+				return true;
+	return false;
+}
+
+static enum method choose_method(const struct metric_pair *metric, const struct series *series)
+{
+	enum perun_noise noise = MAX(metric->of[BASE]->noise, metric->of[TARGET]->noise);
+	if (varies(series) || (series->spread[BASE] > 0 && series->spread[TARGET] > 0))
+		return METHOD_T_TEST;
+	if (noise == PERUN_TIMED)
+		return series->runs[BASE] + series->runs[TARGET] > 2 ? METHOD_THRESHOLD
+								     : METHOD_NONE;
+	return noise == PERUN_EXACT ? METHOD_THRESHOLD : METHOD_COUNTING;
+}
+
+struct trial {
+	const struct metric_pair *metric;
+	const struct series *series;
+	enum method method;
+	struct estimate *estimates;
+	bool is_adjusted;
+	double rate, limit; /* of false discoveries; and the largest p that counts as a discovery */
+	size_t tests;
+	/* Quantiles are slow to find, and most functions ask for the same. */
+	struct quantile {
+		double p, freedom, t;
+	} known[2][64];
 };
 
-/* If both sides cost the same, their samples are two Poisson counts of one rate. */
-static struct test counting_test(const struct metric_pair *metric, const struct measurement *seen,
-				 double change)
+static void trial_release(struct trial *trial)
 {
-	double base = sample_weight(metric, seen, BASE),
-	       target = sample_weight(metric, seen, TARGET);
-	base = base > 0 ? base : target;
-	target = target > 0 ? target : base;
-	double samples = (double)seen->samples[BASE] + (double)seen->samples[TARGET];
-	double deviation = sqrt(samples * base * target);
-	double excess = fabs(change) - (base + target) / 2; /* counts are whole numbers */
-	return (struct test){ excess > 0 && deviation > 0 ? erfc(excess / deviation / M_SQRT2) : 1,
-			      deviation };
+	free(trial->estimates);
+}
+
+static double quantile(struct trial *trial, double p, double freedom)
+{
+	freedom = freedom < 8 ? floor(freedom * 4) / 4 : floor(fmin(freedom, 1e6));
+	struct quantile *known =
+		&trial->known[p == CONFIDENCE_P]
+			     [(size_t)(freedom < 8 ? freedom * 4 : freedom + 24) % 64];
+	if (known->p != p || known->freedom != freedom)
+		*known = (struct quantile){ p, freedom, student_t(p, freedom) };
+	return known->t;
+}
+
+static struct perun_error *estimate_all(struct trial *trial)
+{
+	const struct series *series = trial->series;
+	TRY(ALLOCATE(trial->estimates, series->count));
+	if (trial->method == METHOD_T_TEST && series->runs[BASE] + series->runs[TARGET] > 2) {
+		SCOPED(series) adjusted = { 0 };
+		if (trial->metric->of[BASE]->noise != PERUN_EXACT)
+			TRY(remove_common_speed(series, &adjusted));
+		trial->is_adjusted = adjusted.count;
+		return estimate_by_runs(adjusted.count ? &adjusted : series, trial->estimates);
+	}
+	for (size_t i = 0; i < series->count; i++) {
+		struct estimate *estimate = &trial->estimates[i];
+		*estimate = estimate_by_counting(series, i);
+		if (trial->method != METHOD_T_TEST)
+			continue;
+		estimate->error = hypot(series->spread[BASE] * estimate->mean[BASE],
+					series->spread[TARGET] * estimate->mean[TARGET]);
+		estimate->freedom = ASSUMED_FREEDOM;
+	}
+	return NULL;
+}
+
+static double change_in(const struct estimate *estimate)
+{
+	return estimate->mean[TARGET] - estimate->mean[BASE];
+}
+
+static double p_value(const struct trial *trial, size_t index)
+{
+	const struct series *series = trial->series;
+	const struct estimate *estimate = &trial->estimates[index];
+	double size = fabs(change_in(estimate));
+	/* Counts are whole numbers. */
+	for (int side = BASE; side < SIDES && trial->method == METHOD_COUNTING; side++)
+		size -= series->quantum[side][index] / series->runs[side] / 2;
+	if (size <= 0 || trial->method == METHOD_NONE)
+		return 1;
+	return estimate->error > 0 ? student_p(size / estimate->error, estimate->freedom) : 0;
 }
 
 static int compare_doubles(const void *a, const void *b)
@@ -53,49 +126,74 @@ static int compare_doubles(const void *a, const void *b)
 	return COMPARE(*(const double *)a, *(const double *)b);
 }
 
-static double change_of(const struct metric_pair *metric, const struct measurement *seen)
-{
-	return metric_change(metric, seen->value[BASE], seen->value[TARGET]);
-}
-
-/* Benjamini and Hochberg's: the largest p-value that counts as a discovery. */
-static struct perun_error *discovery_limit(const struct metric_pair *metric,
-					   const struct measurement *all, size_t count, double *ret)
+/* Benjamini and Hochberg's procedure. */
+static struct perun_error *find_limit(struct trial *trial, struct judgement *all)
 {
 	SCOPED_VEC VEC(double) p = { 0 };
-	for (const struct measurement *seen = all; seen < all + count; seen++)
-		if (seen->samples[BASE] || seen->samples[TARGET])
-			TRY(vec_push(&p, counting_test(metric, seen, change_of(metric, seen)).p));
+	for (size_t i = 0; i < trial->series->count; i++) {
+		all[i].p = p_value(trial, i);
+		if (trial->estimates[i].mean[BASE] != 0 || trial->estimates[i].mean[TARGET] != 0)
+			TRY(vec_push(&p, all[i].p));
+	}
 	vec_sort(&p, compare_doubles);
-	*ret = -1;
+	trial->tests = p.count;
+	trial->limit = 0;
 	for (size_t i = 0; i < p.count; i++)
-		if (p.at[i] <= FALSE_DISCOVERY_RATE * (double)(i + 1) / (double)p.count)
-			*ret = p.at[i];
+		if (p.at[i] <= trial->rate * (double)(i + 1) / (double)p.count)
+			trial->limit = p.at[i];
 	return NULL;
 }
 
-static enum verdict verdict_of(const struct metric_pair *metric, const struct measurement *seen,
-			       double limit)
+/* If the change stays as it is: until it stands out, or its interval is within the threshold. */
+static uint32_t runs_to_settle(struct trial *trial, const struct estimate *estimate,
+			       double smallest)
 {
-	double change = change_of(metric, seen);
-	enum verdict direction =
-		(change > 0) == metric->of[BASE]->higher_is_better ? VERDICT_BETTER : VERDICT_WORSE;
-	if (change == 0)
-		return VERDICT_SAME;
-	if (metric->of[BASE]->noise != PERUN_SAMPLED)
-		return metric->of[BASE]->noise == PERUN_EXACT ? direction : VERDICT_UNCLEAR;
-	struct test test = counting_test(metric, seen, change);
-	double smallest = SMALLEST_CHANGE * fabs(metric_mean(metric, BASE, seen->value[BASE]));
-	if (test.p <= limit && fabs(change) >= smallest)
-		return direction;
-	return fabs(change) + Z_95 * test.deviation < smallest ? VERDICT_SAME : VERDICT_UNCLEAR;
+	double runs = (trial->series->runs[BASE] + trial->series->runs[TARGET]) / 2.0,
+	       size = fabs(change_in(estimate));
+	double p = size >= smallest ? trial->rate / (double)MAX(trial->tests, 1) : CONFIDENCE_P;
+	double room = size >= smallest ? size : smallest - size;
+	/* More runs bring more degrees of freedom too. */
+	double t = quantile(trial, p, fmax(estimate->freedom, 2 * RUNS_FOR_TIMING - 2));
+	double needed = runs * pow(t * estimate->error / room, 2);
+	return needed <= MOST_RUNS_ADVISED ? (uint32_t)fmax(ceil(needed - runs), 1) : 0;
 }
 
-struct perun_error *judge(const struct metric_pair *metric, struct measurement *all, size_t count)
+static void conclude(struct trial *trial, size_t index, struct judgement *judgement)
 {
-	double limit = -1;
-	TRY(discovery_limit(metric, all, count, &limit));
-	for (size_t i = 0; i < count; i++)
-		all[i].verdict = verdict_of(metric, &all[i], limit);
+	const struct estimate *estimate = &trial->estimates[index];
+	struct estimate plain = estimate_by_counting(trial->series, index);
+	double change = change_in(estimate), seen = change_in(&plain);
+	double smallest = trial->metric->threshold * fabs(estimate->mean[BASE]);
+	double margin = estimate->error > 0
+				? quantile(trial, CONFIDENCE_P, estimate->freedom) * estimate->error
+				: 0;
+	*judgement = (struct judgement){ VERDICT_UNCLEAR,   trial->method, change - margin,
+					 change + margin,   judgement->p,  0,
+					 trial->is_adjusted };
+	if (trial->method == METHOD_NONE) {
+		judgement->low = judgement->high = NAN;
+		judgement->verdict = seen == 0 ? VERDICT_SAME : VERDICT_UNCLEAR;
+		judgement->more_runs = seen == 0 ? 0 : RUNS_FOR_TIMING - 1;
+	} else if (judgement->p <= trial->limit && fabs(change) >= smallest && change * seen > 0) {
+		judgement->verdict = (change > 0) == trial->metric->of[BASE]->higher_is_better
+					     ? VERDICT_BETTER
+					     : VERDICT_WORSE;
+	} else if (seen == 0 || (fabs(change) + margin < smallest && fabs(seen) < smallest)) {
+		judgement->verdict = VERDICT_SAME;
+	} else {
+		judgement->more_runs = runs_to_settle(trial, estimate, smallest);
+	}
+}
+
+struct perun_error *judge(const struct metric_pair *metric, const struct series *series,
+			  struct judgement *ret)
+{
+	SCOPED(trial) trial = { metric, series, .method = choose_method(metric, series) };
+	trial.rate =
+		trial.method == METHOD_COUNTING ? COUNTING_DISCOVERY_RATE : T_TEST_DISCOVERY_RATE;
+	TRY(estimate_all(&trial));
+	TRY(find_limit(&trial, ret));
+	for (size_t i = 0; i < series->count; i++)
+		conclude(&trial, i, &ret[i]);
 	return NULL;
 }

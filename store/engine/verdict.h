@@ -1,4 +1,4 @@
-/* Whether a difference is real. */
+/* Whether a difference is real. docs/statistics.md explains the methods. */
 #pragma once
 
 #include "engine/overlay.h"
@@ -12,11 +12,55 @@ enum verdict {
 
 const char *verdict_name(enum verdict verdict);
 
-struct measurement {
-	int64_t value[SIDES], samples[SIDES];
-	enum verdict verdict;
+enum method {
+	METHOD_THRESHOLD, /* the values are exact */
+	METHOD_COUNTING,  /* one sampled run a side; it covers the luck of sampling alone */
+	METHOD_T_TEST,
+	METHOD_NONE, /* one timed run a side */
 };
 
-/** Set the verdict of each of @all, keeping false discoveries among them in check. */
-struct perun_error *judge(const struct metric_pair *metric, struct measurement *all,
-			  size_t count) MUST_CHECK;
+const char *method_name(enum method method);
+
+struct judgement {
+	enum verdict verdict;
+	enum method method;
+	/** The 95% interval of the change, in the metric's unit. NAN with METHOD_NONE. */
+	double low, high;
+	double p;
+	/** For an unclear one: about how many more runs a side would settle it; 0 if too many. */
+	uint32_t more_runs;
+	/** A speed that all functions share in each run was taken out first. */
+	bool is_adjusted;
+};
+
+/** Costs run by run, of some functions or of a whole metric. */
+struct series {
+	size_t count;
+	uint32_t runs[SIDES];
+	double *costs[SIDES];	/* @runs of them for each, in the metric's unit */
+	double *quantum[SIDES]; /* for each, the cost of one sample; 0 unless it is sampled */
+	/** For a counter that is itself a mean: its relative standard error, or 0. */
+	double spread[SIDES];
+};
+
+static inline double *series_costs(const struct series *series, enum side side, size_t index)
+{
+	return series->costs[side] + index * series->runs[side];
+}
+
+/** Fill a judgement for each of @series, keeping false discoveries among them in check. */
+struct perun_error *judge(const struct metric_pair *metric, const struct series *series,
+			  struct judgement *ret) MUST_CHECK;
+
+/* series.c */
+
+/** The self cost of each of the overlay's functions. */
+struct perun_error *series_of_functions(const struct overlay *overlay,
+					const struct metric_pair *metric,
+					struct series *ret) MUST_CHECK;
+struct perun_error *series_of_total(const struct metric_pair *metric,
+				    struct series *ret) MUST_CHECK;
+void series_release(struct series *series);
+
+/** The cost of one sample, over all of a sampled @metric, in its stored unit. Else 0. */
+double metric_quantum(const struct metric *metric);

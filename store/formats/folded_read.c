@@ -151,7 +151,7 @@ static struct perun_error *folded_read(struct input **input, const struct read_o
 {
 	(void)options;
 	SCOPED(folded_reader) reader = { .builder = builder };
-	TRY(perun_builder_metric(builder, "weight", "count", PERUN_EXACT, &reader.metric));
+	TRY(perun_builder_metric(builder, "weight", "count", PERUN_SAMPLED, &reader.metric));
 	for (;;) {
 		struct span line;
 		TRY(input_line(*input, &line));

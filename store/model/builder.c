@@ -160,7 +160,7 @@ struct perun_error *builder_thread(struct perun_builder *builder, const struct t
 				   uint32_t *ret)
 {
 	struct perun_profile *profile = builder->profile;
-	struct thread key = { .pid = thread->pid, .tid = thread->tid };
+	struct thread key = { .pid = thread->pid, .tid = thread->tid, .run = thread->run };
 	TRY(profile_keep(profile, span_of(thread->process), &key.process));
 	TRY(profile_keep(profile, span_of(thread->name), &key.name));
 	TRY(profile_keep(profile, span_of(thread->task), &key.task));

@@ -7,6 +7,8 @@ struct copier {
 	struct perun_builder *builder;
 	const struct perun_profile *from;
 	const struct selection *selection;
+	size_t first_run;
+	bool adds_thread_frames;
 	uint32_t *functions, *nodes, *threads, *sites;
 	uint32_t *path;	   /* scratch space for a stack */
 	uint32_t *metrics; /* plain new ids */
@@ -77,7 +79,7 @@ static struct perun_error *map_node(struct copier *copier, uint32_t thread, uint
 	for (; old != PERUN_ROOT && !copier->nodes[old]; old = nodes[old].parent)
 		copier->path[depth++] = old;
 	uint32_t copy = old == PERUN_ROOT ? PERUN_ROOT : copier->nodes[old] - 1;
-	if (selection->thread_frames && copier->from->threads.count > 1) {
+	if (copier->adds_thread_frames) {
 		const struct thread *owner = &copier->from->threads.at[thread];
 		TRY(descend(copier, owner->process, owner->pid, &copy));
 		TRY(descend(copier, owner->name, owner->tid, &copy));
@@ -101,7 +103,9 @@ static struct perun_error *map_thread(struct copier *copier, uint32_t *thread)
 {
 	uint32_t *known = &copier->threads[*thread], id;
 	if (!*known) {
-		TRY(builder_thread(copier->builder, &copier->from->threads.at[*thread], &id));
+		struct thread copy = copier->from->threads.at[*thread];
+		copy.run += copier->first_run;
+		TRY(builder_thread(copier->builder, &copy, &id));
 		*known = id + 1;
 	}
 	*thread = *known - 1;
@@ -286,7 +290,12 @@ struct perun_error *builder_add_profile(struct perun_builder *builder,
 					const struct perun_profile *profile,
 					const struct selection *selection)
 {
-	SCOPED(copier) copier = { .builder = builder, .from = profile, .selection = selection };
+	SCOPED(copier) copier = { .builder = builder,
+				  .from = profile,
+				  .selection = selection,
+				  .first_run = builder->profile->runs.count,
+				  .adds_thread_frames = selection->thread_frames &&
+							profile_has_threads(profile) };
 	TRY(ALLOCATE(copier.functions, profile->functions.count));
 	TRY(ALLOCATE(copier.nodes, profile->nodes.count));
 	TRY(ALLOCATE(copier.threads, profile->threads.count));

@@ -64,6 +64,15 @@ struct perun_error *profile_warn(struct perun_profile *profile, const char *form
 	return vec_push(&profile->warnings, message);
 }
 
+bool profile_has_threads(const struct perun_profile *profile)
+{
+	vec_for_each(thread, &profile->threads)
+		if (thread->pid >= 0 || thread->tid >= 0 || *thread->process || *thread->name ||
+		    *thread->task)
+			return true;
+	return false;
+}
+
 int function_compare(const struct function *a, const struct function *b)
 {
 	int order = strcmp(a->name, b->name);

@@ -42,6 +42,7 @@ typedef VEC(struct node) node_vec;
 struct thread {
 	int32_t pid, tid; /* -1 if unknown */
 	const char *process, *name, *task;
+	size_t run; /* its index in the profile, so that costs can be told apart by run */
 };
 
 /** A place in a function's code. Site 0 is the unknown place. */
@@ -174,6 +175,19 @@ struct perun_error *profile_warn(struct perun_profile *profile, const char *form
 	PRINTF(2, 3) MUST_CHECK;
 
 bool profile_has_inlined(const struct perun_profile *profile);
+
+/** The function that has the self cost of @node, which is not the root. */
+static inline uint32_t node_owner(const struct perun_profile *profile, uint32_t node)
+{
+	const struct node *nodes = profile->nodes.at;
+	while (profile->functions.at[nodes[node].function].inlined &&
+	       nodes[node].parent != PERUN_ROOT)
+		node = nodes[node].parent;
+	return nodes[node].function;
+}
+
+/** Whether it tells threads apart at all. */
+bool profile_has_threads(const struct perun_profile *profile);
 
 /** By name, then object, then file, bytewise; then the inlined one last. */
 int function_compare(const struct function *a, const struct function *b);

@@ -49,7 +49,7 @@ struct perun_error *perun_builder_metric(struct perun_builder *builder, const ch
 struct perun_error *perun_builder_thread(struct perun_builder *builder, int32_t pid, int32_t tid,
 					 const char *process, const char *name, uint32_t *ret)
 {
-	return builder_thread(builder, &(struct thread){ pid, tid, process, name, NULL }, ret);
+	return builder_thread(builder, &(struct thread){ pid, tid, process, .name = name }, ret);
 }
 
 struct perun_error *perun_builder_call(struct perun_builder *builder, uint32_t caller,

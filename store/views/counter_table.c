@@ -94,9 +94,10 @@ static struct perun_error *fill_counter(void *context, size_t row, struct cell *
 	cell = value_cells(cell, table, pair, TARGET);
 	if (!is_measured(pair->of[BASE]) || !is_measured(pair->of[TARGET]))
 		return NULL;
-	enum verdict verdict = VERDICT_UNCLEAR;
-	TRY(judge_total(pair, &verdict));
-	table->has_unclear |= verdict == VERDICT_UNCLEAR;
+	struct judgement judgement = { 0 };
+	TRY(judge_total(pair, &judgement));
+	enum verdict verdict = judgement.verdict;
+	table->has_unclear |= judgement.method == METHOD_NONE;
 	const int64_t totals[] = { pair->of[BASE]->total, pair->of[TARGET]->total };
 	enum style style = verdict == VERDICT_UNCLEAR ? STYLE_PLAIN : verdict_style(verdict);
 	cell = growth_cells(cell, pair, totals, style);
@@ -136,7 +137,7 @@ struct perun_error *counters_print(const struct view *view, const struct termina
 	bool has_stacks = overlay->functions.count;
 	note_if(terminal, table.has_spreads, "+- is the standard error of the mean of repeats.");
 	note_if(terminal, table.has_unclear,
-		"Counters vary between runs, and their changes are not tested against that.");
+		"Counters vary between runs; a verdict needs several runs a side.");
 	note_if(terminal, has_stacks, "Other metrics have functions; choose one with --metric.");
 	note_if(terminal, !has_stacks && view->kind != VIEW_FUNCTIONS,
 		"Counters have no stacks; 'perun record' collects those.");

@@ -108,8 +108,9 @@ static struct perun_error *metrics_json(struct json *json, const struct view *vi
 		json_string(json, "unit", metric->unit);
 		json_string(json, "noise", noises[metric->noise]);
 		if (view_is_diff(view)) {
-			enum verdict verdict = VERDICT_UNCLEAR;
-			TRY(judge_total(pair, &verdict));
+			struct judgement judgement = { 0 };
+			TRY(judge_total(pair, &judgement));
+			enum verdict verdict = judgement.verdict;
 			sides_json(json, pair,
 				   (int64_t[]){ metric->total, pair->of[TARGET]->total }, "base",
 				   "target");
@@ -182,7 +183,7 @@ static struct perun_error *diff_functions(struct json *json, const struct view *
 			sides_json(json, metric, row->cost[SELF_COST], "base", "target");
 			sides_json(json, metric, row->cost[TOTAL_COST], "base_total",
 				   "target_total");
-			json_string(json, "verdict", verdict_name(row->verdict));
+			json_string(json, "verdict", verdict_name(row->judgement.verdict));
 			json_string(json, "was", NULL);
 			json_close(json, '}');
 		}

@@ -62,8 +62,9 @@ static struct perun_error *fill_summary(void *context, size_t row, struct cell *
 		amount_cell(cell, metric, BASE, metric->of[BASE]->total);
 		return NULL;
 	}
-	enum verdict verdict = VERDICT_UNCLEAR;
-	TRY(judge_total(metric, &verdict));
+	struct judgement judgement = { 0 };
+	TRY(judge_total(metric, &judgement));
+	enum verdict verdict = judgement.verdict;
 	const int64_t totals[] = { metric->of[BASE]->total, metric->of[TARGET]->total };
 	cell = comparison_cells(cell, metric, totals, verdict_style(verdict));
 	word_cell(cell, verdict_name(verdict), verdict_style(verdict));
@@ -75,13 +76,13 @@ static struct perun_error *fill_function(void *context, size_t index, struct cel
 	struct page *page = context;
 	const struct function_row *row = &page->functions.at[index];
 	const int64_t *self = row->cost[SELF_COST], *total = row->cost[TOTAL_COST];
-	enum style style = verdict_style(row->verdict);
+	enum style style = verdict_style(row->judgement.verdict);
 	if (!view_is_diff(page->view)) {
 		cell = cost_cells(cell, page->metric, self[BASE]);
 		cell = cost_cells(cell, page->metric, total[BASE]);
 	} else if (page->view->sort == SELF_COST) {
 		cell = comparison_cells(cell, page->metric, self, style);
-		cell = word_cell(cell, verdict_name(row->verdict), style);
+		cell = word_cell(cell, verdict_name(row->judgement.verdict), style);
 		cell = change_cell(cell, page->metric, total, STYLE_PLAIN);
 	} else {
 		cell = comparison_cells(cell, page->metric, total,

@@ -1,0 +1,97 @@
+/* Takes a profile's sums apart into its runs again. Each thread belongs to one run. */
+#include <math.h>
+
+#include "engine/verdict.h"
+#include "model/counters.h"
+
+void series_release(struct series *series)
+{
+	for (int side = BASE; side < SIDES; side++) {
+		free(series->costs[side]);
+		free(series->quantum[side]);
+	}
+}
+
+/*
+ * Folded stacks do not say how many samples they rest on. A weight is a count, unless many
+ * weights are all multiples of one large number, which is then the period.
+ */
+double metric_quantum(const struct metric *metric)
+{
+	enum {
+		MANY = 20,
+		LARGE = 1000
+	};
+	if (metric->noise != PERUN_SAMPLED)
+		return 0;
+	if (metric->samples)
+		return fabs((double)metric->total) / (double)metric->samples;
+	uint64_t divisor = 0;
+	for (size_t i = 0; i < metric->costs.count && (!divisor || divisor >= LARGE); i++) {
+		for (uint64_t other = magnitude_of(metric->costs.at[i].value); other;) {
+			uint64_t rest = divisor % other;
+			divisor = other;
+			other = rest;
+		}
+	}
+	return divisor >= LARGE && metric->costs.count >= MANY ? (double)divisor : 1;
+}
+
+/* With no @index_of, all cost goes into one row. */
+static struct perun_error *fill_side(struct series *series, const struct metric_pair *pair,
+				     enum side side, const uint32_t *index_of)
+{
+	const struct perun_profile *profile = pair->profiles[side];
+	const struct metric *metric = pair->of[side];
+	uint32_t runs = series->runs[side] = metric->runs, seen = 0;
+	AUTO_FREE uint32_t *column =
+		NULL; /* by run: 1 plus its place among those with this metric */
+	AUTO_FREE double *samples = NULL;
+	TRY(ALLOCATE(column, profile->runs.count));
+	TRY(ALLOCATE(samples, series->count));
+	TRY(ALLOCATE(series->costs[side], series->count * runs));
+	TRY(ALLOCATE(series->quantum[side], series->count));
+
+	double unit = (double)power_of_ten(metric->scale), *sums = series->quantum[side];
+	vec_for_each(cost, &metric->costs) {
+		uint32_t *run = &column[profile->threads.at[cost->thread].run];
+		*run = *run ? *run : MIN(seen + 1, runs);
+		seen = MAX(seen, *run);
+		if (index_of && cost->place == PERUN_ROOT)
+			continue;
+		size_t row = index_of ? index_of[node_owner(profile, cost->place)] : 0;
+		series->costs[side][row * runs + *run - 1] += (double)cost->value;
+		sums[row] += (double)cost->value;
+		samples[row] += (double)cost->samples;
+	}
+	double usual = metric_quantum(metric);
+	for (size_t row = 0; row < series->count; row++)
+		sums[row] = (usual > 0 && samples[row] > 0 && sums[row] != 0
+				     ? fabs(sums[row]) / samples[row]
+				     : usual) /
+			    unit;
+	for (size_t i = 0; metric->scale && i < series->count * runs; i++)
+		series->costs[side][i] /= unit;
+	return NULL;
+}
+
+struct perun_error *series_of_functions(const struct overlay *overlay,
+					const struct metric_pair *metric, struct series *ret)
+{
+	ret->count = overlay->functions.count;
+	TRY(fill_side(ret, metric, BASE, overlay->pair_of[BASE]));
+	return fill_side(ret, metric, TARGET, overlay->pair_of[TARGET]);
+}
+
+struct perun_error *series_of_total(const struct metric_pair *metric, struct series *ret)
+{
+	ret->count = 1;
+	for (int side = BASE; side < SIDES; side++) {
+		struct decimal percent;
+		TRY(fill_side(ret, metric, (enum side)side, NULL));
+		if (counter_spread(metric->profiles[side], metric->of[side], &percent))
+			ret->spread[side] = fmax((double)percent.digits, 0.5) /
+					    (double)power_of_ten(percent.scale + 2);
+	}
+	return NULL;
+}
