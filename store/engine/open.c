@@ -1,6 +1,7 @@
 #include "engine/open.h"
 
 #include "base/files.h"
+#include "engine/selection.h"
 
 static bool is_empty(const struct perun_profile *profile)
 {
@@ -113,16 +114,20 @@ static bool is_path(const char *name)
 	       span_starts(text, "../");
 }
 
-/* Leaves *@ret NULL if @name is not in the store, or is a file's. */
+/* Leaves *@ret NULL if @name stands for the file. */
 static struct perun_error *open_stored(struct perun_store *store, const char *name, bool is_file,
 				       const struct open_options *options,
 				       struct perun_profile **ret)
 {
-	SCOPED_VEC run_id_vec runs = { 0 };
-	TRY(store_select_name(store, name, &runs));
-	if (!runs.count && !is_file)
-		TRY(store_select_id(store, name, &runs));
-	return runs.count ? open_runs(store, name, &runs, options, ret) : NULL;
+	SCOPED(run_selection) selection = { 0 };
+	struct perun_error *error =
+		select_runs(store, name, is_file, options->exact_revision, &selection);
+	if (options->not_found)
+		*options->not_found = selection.not_found;
+	if (error || !selection.runs.count)
+		return error;
+	TRY(open_runs(store, name, &selection.runs, options, ret));
+	return selection.warning ? profile_warn(*ret, "%s", selection.warning) : NULL;
 }
 
 struct perun_error *profile_open(struct perun_store *store, const char *name,
@@ -131,19 +136,13 @@ struct perun_error *profile_open(struct perun_store *store, const char *name,
 	if (is_path(name))
 		return open_file(name, options, ret);
 	struct stat status;
-	bool is_file = !span_starts(span_of(name), "run:") && !stat(name, &status);
+	bool is_file = !span_starts(span_of(name), "run:") && !span_starts(span_of(name), "rev:") &&
+		       !stat(name, &status);
 	AUTO(perun_profile) *profile = NULL;
 	TRY(store_begin_read(store));
 	TRY(store_end(store, open_stored(store, name, is_file, options, &profile)));
-	if (!profile && is_file)
-		return open_file(name, options, ret);
-	if (!profile && span_starts(span_of(name), "run:"))
-		return fail("there is no '%s' in store '%s'; 'perun list --runs' shows the ids",
-			    name, store_path(store));
 	if (!profile)
-		return fail("'%s' is no file, and no profile or run in store '%s'; "
-			    "'perun list' shows what there is",
-			    name, store_path(store));
+		return open_file(name, options, ret);
 	/* A profile is often named after its program, which nobody means to read. */
 	if (is_file && S_ISREG(status.st_mode) && !(status.st_mode & S_IXUSR))
 		TRY(profile_warn(profile, "this is the stored profile; for the file, write './%s'",

@@ -8,10 +8,14 @@
 struct open_options {
 	struct read_options read;
 	struct filter filter;
-	bool with_streams; /* load sites, samples, events and snapshots too */
+	bool with_streams;   /* load sites, samples, events and snapshots too */
+	bool exact_revision; /* no ancestor stands in for a revision that has no runs */
+	/** If given, set when the failure is only that a valid name or revision has no runs. */
+	bool *not_found;
 };
 
-/** @name is a stored name, a file or a run id, in that order; "./" and "run:" force one. */
+/** @name is a stored name, a file, a run id or a revision, in that order; "./", "run:" and "rev:"
+ * force one. */
 struct perun_error *profile_open(struct perun_store *store, const char *name,
 				 const struct open_options *options,
 				 struct perun_profile **ret) MUST_CHECK;

@@ -1,0 +1,256 @@
+#include "base/git_history.h"
+
+#include "base/git.h"
+
+struct perun_error *repository_resolve(struct repository *repository, const char *revision,
+				       struct commit_id *ret)
+{
+	if (!repository)
+		return fail("revision '%s' needs a git repository, and this directory is in none",
+			    revision);
+	TRY(repository_find(repository, revision, ret));
+	return *ret->hex ? NULL
+			 : fail("unknown revision '%s'; check its spelling, or fetch it", revision);
+}
+
+#if __has_include(<git2.h>) && !defined(WITHOUT_LIBGIT2)
+
+#include <dlfcn.h>
+#include <git2.h>
+
+/* Linking them would add the start of libgit2 and its TLS libraries to every command. */
+#define FUNCTIONS(X)           \
+	X(diff_free)           \
+	X(diff_get_delta)      \
+	X(diff_num_deltas)     \
+	X(diff_tree_to_tree)   \
+	X(error_last)          \
+	X(libgit2_init)        \
+	X(libgit2_opts)        \
+	X(libgit2_shutdown)    \
+	X(object_free)         \
+	X(object_id)           \
+	X(object_peel)         \
+	X(odb_free)            \
+	X(odb_object_data)     \
+	X(odb_object_free)     \
+	X(odb_object_size)     \
+	X(odb_read)            \
+	X(oid_fromstr)         \
+	X(oid_tostr)           \
+	X(repository_free)     \
+	X(repository_odb)      \
+	X(repository_open_ext) \
+	X(revparse_single)
+
+struct repository {
+#define DECLARE(name) __typeof__(git_##name) *(name);
+	FUNCTIONS(DECLARE)
+#undef DECLARE
+	bool started;
+	git_repository *handle;
+	git_odb *objects;
+	git_odb_object *commit; /* the one that was read last */
+};
+
+static struct perun_error *git_failure(const struct repository *git)
+{
+	const git_error *error = git->error_last();
+	return fail("cannot read the git repository: %s",
+		    error ? error->message : "no cause given");
+}
+
+static struct perun_error *load(struct repository *git)
+{
+	void *library = dlopen("libgit2.so." LIBGIT2_SOVERSION, RTLD_LAZY);
+	bool whole = library;
+#define FIND(name) whole = whole && (git->name = dlsym(library, "git_" #name));
+	FUNCTIONS(FIND)
+#undef FIND
+	if (!whole)
+		return fail("git's history needs libgit2 (%s); install libgit2-" LIBGIT2_SOVERSION,
+			    dlerror());
+	if (git->libgit2_init() < 0)
+		return git_failure(git);
+	git->started = true;
+	/* Each object is read once, and like git we trust it to match its name. */
+	git->libgit2_opts(GIT_OPT_ENABLE_CACHING, 0);
+	git->libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
+	return NULL;
+}
+
+struct perun_error *repository_open(struct repository **ret)
+{
+	AUTO_FREE char *directory = NULL;
+	TRY(git_common_directory(&directory));
+	if (!directory)
+		return NULL;
+	AUTO(repository) *git = NULL;
+	TRY(ALLOCATE(git, 1));
+	TRY(load(git));
+	int status =
+		git->repository_open_ext(&git->handle, NULL, GIT_REPOSITORY_OPEN_FROM_ENV, NULL);
+	if (status == GIT_ENOTFOUND)
+		return NULL;
+	if (status || git->repository_odb(&git->objects, git->handle))
+		return git_failure(git);
+	*ret = TAKE(git);
+	return NULL;
+}
+
+void repository_close(struct repository *git)
+{
+	if (git && git->started) {
+		git->odb_object_free(git->commit);
+		git->odb_free(git->objects);
+		git->repository_free(git->handle);
+		git->libgit2_shutdown();
+	}
+	free(git);
+}
+
+static int find_object(struct repository *git, const char *revision, git_object_t type,
+		       git_object **ret)
+{
+	git_object *named = NULL;
+	int status = git->revparse_single(&named, git->handle, revision);
+	if (!status)
+		status = git->object_peel(ret, named, type);
+	git->object_free(named);
+	return status;
+}
+
+struct perun_error *repository_find(struct repository *git, const char *revision,
+				    struct commit_id *ret)
+{
+	git_object *commit = NULL;
+	int status = find_object(git, revision, GIT_OBJECT_COMMIT, &commit);
+	*ret = (struct commit_id){ 0 };
+	if (status == GIT_EAMBIGUOUS && strlen(revision) >= GIT_OID_MINPREFIXLEN)
+		return fail("revision '%s' is ambiguous; give more of its digits", revision);
+	if (!status)
+		git->oid_tostr(ret->hex, sizeof(ret->hex), git->object_id(commit));
+	git->object_free(commit);
+	return NULL;
+}
+
+static struct span text_of(const struct repository *git, git_odb_object *object)
+{
+	return object ? (struct span){ git->odb_object_data(object), git->odb_object_size(object) }
+		      : span_of("");
+}
+
+static struct span next_line(struct span *text)
+{
+	const char *end = memchr(text->at, '\n', text->length);
+	struct span line = end ? span_between(text->at, end) : *text;
+	*text = span_from(*text, line.length + (end != NULL));
+	return line;
+}
+
+/* The raw object is read, as libgit2 would also parse and copy the names and the message. */
+struct perun_error *repository_read_commit(struct repository *git, const struct commit_id *id,
+					   struct commit *ret)
+{
+	git_oid oid;
+	bool is_id = !git->oid_fromstr(&oid, id->hex);
+	*ret = (struct commit){ .subject = span_of("") };
+	git->odb_object_free(TAKE(git->commit));
+	int status = is_id ? git->odb_read(&git->commit, git->objects, &oid) : GIT_ENOTFOUND;
+	if (status)
+		return status == GIT_ENOTFOUND ? NULL : git_failure(git);
+	ret->present = true;
+	struct span text = text_of(git, git->commit);
+	for (struct span line; (line = next_line(&text)).length;)
+		if (!*ret->first_parent.hex && span_drop_prefix(&line, "parent "))
+			memcpy(ret->first_parent.hex, line.at,
+			       MIN(line.length, sizeof(id->hex) - 1));
+	ret->subject = next_line(&text);
+	return NULL;
+}
+
+static int read_file(struct repository *git, const git_diff_file *file, git_odb_object **ret)
+{
+	bool is_file =
+		file->mode == GIT_FILEMODE_BLOB || file->mode == GIT_FILEMODE_BLOB_EXECUTABLE;
+	return is_file ? git->odb_read(ret, git->objects, &file->id) : 0;
+}
+
+static struct perun_error *visit_change(struct repository *git, const git_diff_delta *delta,
+					const struct change_visitor *visitor)
+{
+	if (!visitor->wants(delta->new_file.path))
+		return NULL;
+	git_odb_object *old = NULL, *new = NULL;
+	struct perun_error *error =
+		read_file(git, &delta->old_file, &old) || read_file(git, &delta->new_file, &new)
+			? git_failure(git)
+			: visitor->visit(visitor->context, text_of(git, old), text_of(git, new));
+	git->odb_object_free(old);
+	git->odb_object_free(new);
+	return error;
+}
+
+struct perun_error *repository_each_change(struct repository *git, const struct commit_id *base,
+					   const struct commit_id *target,
+					   const struct change_visitor *visitor)
+{
+	git_object *old = NULL, *new = NULL;
+	git_diff *diff = NULL;
+	struct perun_error *error = NULL;
+	if (find_object(git, base->hex, GIT_OBJECT_TREE, &old) ||
+	    find_object(git, target->hex, GIT_OBJECT_TREE, &new) ||
+	    git->diff_tree_to_tree(&diff, git->handle, (git_tree *)old, (git_tree *)new, NULL))
+		error = git_failure(git);
+	for (size_t i = 0; !error && i < git->diff_num_deltas(diff); i++)
+		error = visit_change(git, git->diff_get_delta(diff, i), visitor);
+	git->diff_free(diff);
+	git->object_free(old);
+	git->object_free(new);
+	return error;
+}
+
+#else
+
+static struct perun_error *unsupported(void)
+{
+	return fail("git's history needs libgit2; install libgit2-dev, and build Perun again");
+}
+
+struct perun_error *repository_open(struct repository **ret)
+{
+	(void)ret;
+	AUTO_FREE char *directory = NULL;
+	TRY(git_common_directory(&directory));
+	return directory ? unsupported() : NULL;
+}
+
+void repository_close(struct repository *repository)
+{
+	(void)repository;
+}
+
+struct perun_error *repository_find(struct repository *repository, const char *revision,
+				    struct commit_id *ret)
+{
+	(void)repository, (void)revision, (void)ret;
+	return unsupported();
+}
+
+struct perun_error *repository_read_commit(struct repository *repository,
+					   const struct commit_id *id, struct commit *ret)
+{
+	(void)repository, (void)id, (void)ret;
+	return unsupported();
+}
+
+struct perun_error *repository_each_change(struct repository *repository,
+					   const struct commit_id *base,
+					   const struct commit_id *target,
+					   const struct change_visitor *visitor)
+{
+	(void)repository, (void)base, (void)target, (void)visitor;
+	return unsupported();
+}
+
+#endif

@@ -1,0 +1,17 @@
+/* The function definitions in C or C++ source, found without a preprocessor or a grammar. */
+#pragma once
+
+#include "base/span.h"
+#include "base/vec.h"
+
+struct definition {
+	struct span name; /* unqualified */
+	struct span body; /* between the braces */
+};
+typedef VEC(struct definition) definition_vec;
+
+/** Add those of @source, into which they point. Operators and destructors are left out. */
+struct perun_error *find_definitions(struct span source, definition_vec *ret) MUST_CHECK;
+
+/** Take a word, a literal, a directive or one sign off @source. It is empty at the end. */
+struct span next_source_token(struct span *source);
