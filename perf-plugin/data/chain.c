@@ -3,8 +3,12 @@
 #include "symbols/jit.h"
 
 enum {
-	CACHE_BITS = 15
+	CACHE_BITS = 15,
+	CACHE_SETS = 1 << CACHE_BITS
 };
+
+/* Brings the addresses of an x86 kernel, which are its offsets, into 32 bits as well. */
+#define OFFSET_BIAS (UINT64_C(1) << 31)
 
 struct perun_error *find_recorded_mapping(struct perf_reader *reader, const struct locator *locator,
 					  uint64_t address, struct mapping *ret)
@@ -58,33 +62,82 @@ struct perun_error *find_place(struct perf_reader *reader, struct locator *locat
 	return place_at(reader, at, ret);
 }
 
-/* Each location has a pair of slots, the newer first. */
-static struct cached_frame *slots_of(const struct perf_reader *reader, struct location at)
+/*
+ * The cache knows an address by a key: 1 plus the index of its binary, over 32 bits of its offset.
+ * Where those would not do, the key is the place. The low half of a key is 0 only if all of it is.
+ */
+static bool has_short_offsets(const struct mapping *mapping)
 {
-	uint64_t mixed = (at.offset + ((uintptr_t)at.binary << 16)) * 0x9e3779b97f4a7c15U;
-	return &reader->frame_cache[2 * (mixed >> (64 - CACHE_BITS))];
+	uint64_t first = mapping->offset + OFFSET_BIAS, size = mapping->end - mapping->start;
+	return mapping->binary && mapping->binary->index < CACHE_SETS - 1 &&
+	       mapping->end < (uint64_t)PERF_CONTEXT_MAX && first - 1 < UINT32_MAX &&
+	       size - 1 <= UINT32_MAX - first;
 }
 
-/* Without a branch, which could not be predicted. */
-static bool holds(const struct cached_frame *slot, uint64_t offset, uint32_t binary)
+static struct perun_error *place_of_key(struct perf_reader *reader, uint64_t key, uint32_t *ret)
 {
-	return !((slot->offset ^ offset) | (slot->binary ^ binary));
+	*ret = (uint32_t)key;
+	if (!(key >> 32))
+		return NULL;
+	return namer_place(&reader->namer, reader->namer.binaries.binaries.at[(key >> 32) - 1],
+			   (uint64_t)(uint32_t)key - OFFSET_BIAS, ret);
 }
 
-static inline struct perun_error *frame_at(struct perf_reader *reader, struct location at,
-					   frame_code *ret)
+/* A pair of slots, the newer first. Keys that share it differ in their low halves. */
+static struct cached_frame *slots_of(struct cached_frame *cache, uint64_t key)
 {
-	uint32_t binary = at.binary ? at.binary->index + 1 : NONE;
-	struct cached_frame *slots = slots_of(reader, at);
-	const struct cached_frame *slot = &slots[holds(&slots[1], at.offset, binary)];
-	if (UNLIKELY(!holds(slot, at.offset, binary))) {
-		uint32_t place = UNMAPPED_PLACE;
-		TRY(place_at(reader, at, &place));
-		slots[1] = slots[0];
-		slots[0] = (struct cached_frame){ at.offset, binary,
-						  reader->namer.places.at[place].frame };
+	return &cache[2 * (((uint32_t)key * 0x9e3779b1U >> (32 - CACHE_BITS)) ^ key >> 32)];
+}
+
+static struct perun_error *append_frames(struct perf_reader *reader)
+{
+	struct cached_frame *cache = reader->frame_cache;
+	frame_vec *frames = &reader->stack.frames;
+	frame_code *next = frames->at + frames->count;
+	frames->count += reader->keys.count;
+	for (const uint64_t *key = reader->keys.at, *end = key + reader->keys.count; key < end;
+	     key++) {
+		struct cached_frame *slots = slots_of(cache, *key);
+		/* Without a branch, which could not be predicted. */
+		const struct cached_frame *slot = &slots[slots[1].key == (uint32_t)*key];
+		if (UNLIKELY(slot->key != (uint32_t)*key)) {
+			uint32_t place = UNMAPPED_PLACE;
+			TRY(place_of_key(reader, *key, &place));
+			slots[1] = slots[0];
+			slots[0] = (struct cached_frame){ (uint32_t)*key,
+							  reader->namer.places.at[place].frame };
+		}
+		*next++ = slot->frame;
 	}
-	*ret = slot->frame;
+	return NULL;
+}
+
+/* Add the key of @address, and those of the return addresses in @rest that share its mapping. */
+static struct perun_error *add_keys(struct perf_reader *reader, struct locator *locator,
+				    uint64_t address, struct cursor *rest)
+{
+	struct location first = { 0 };
+	TRY(locate(reader, locator, address, &first));
+	const struct mapping *known = &locator->known;
+	if (!has_short_offsets(known)) {
+		uint32_t place = UNMAPPED_PLACE;
+		TRY(place_at(reader, first, &place));
+		reader->keys.at[reader->keys.count++] = place;
+		return NULL;
+	}
+	uint64_t start = known->start, size = known->end - start;
+	uint64_t key_of_start =
+		((uint64_t)(known->binary->index + 1) << 32) + known->offset + OFFSET_BIAS;
+	struct cached_frame *cache = reader->frame_cache;
+	uint64_t *next = reader->keys.at + reader->keys.count;
+	const uint8_t *at = rest->at, *end = rest->end;
+	for (uint64_t into = address - start;; at += 8) {
+		__builtin_prefetch(slots_of(cache, *next++ = key_of_start + into));
+		if (at == end || (into = load_u64(at) - 1 - start) >= size)
+			break;
+	}
+	rest->at = at;
+	reader->keys.count = (size_t)(next - reader->keys.at);
 	return NULL;
 }
 
@@ -96,7 +149,7 @@ static int mode_of_marker(uint64_t marker)
 }
 
 /*
- * Fill reader->locations, and ask memory for their slots. The chain repeats the sample's own
+ * Fill reader->keys, and ask memory for their slots. The chain repeats the sample's own
  * address, or with a precise event one close to it. Return addresses may lie past the end of a
  * function that never returns, so step back into the call.
  */
@@ -104,15 +157,14 @@ static struct perun_error *locate_chain(struct perf_reader *reader, struct locat
 					bool repeats_leaf, struct cursor chain,
 					struct chain_summary *summary)
 {
-	struct location *first = reader->locations.at, *next = first;
-	size_t before = reader->stack.frames.count, skipped = 0;
+	size_t skipped = 0;
 	bool is_return = false;
-	for (const uint8_t *at = chain.at; at < chain.end; at += 8) {
-		uint64_t address = load_u64(at);
-		if (UNLIKELY(address >= (uint64_t)PERF_CONTEXT_MAX)) {
-			summary->deferred = address == CONTEXT_USER_DEFERRED && at + 8 < chain.end;
+	while (cursor_left(&chain)) {
+		uint64_t address = cursor_u64(&chain);
+		if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+			summary->deferred = address == CONTEXT_USER_DEFERRED && cursor_left(&chain);
 			if (summary->deferred) {
-				summary->cookie = load_u64(at + 8);
+				summary->cookie = cursor_u64(&chain);
 				break;
 			}
 			int mode = mode_of_marker(address);
@@ -121,19 +173,17 @@ static struct perun_error *locate_chain(struct perf_reader *reader, struct locat
 			locator_enter(locator, mode);
 			if (mode == PERF_RECORD_MISC_USER)
 				summary->user_start =
-					MIN(summary->user_start, before + (size_t)(next - first));
+					MIN(summary->user_start,
+					    reader->stack.frames.count + reader->keys.count);
 			continue;
 		}
-		if (LIKELY(!repeats_leaf)) {
-			TRY(locate(reader, locator, address - is_return, next));
-			__builtin_prefetch(slots_of(reader, *next++));
-		}
+		if (!repeats_leaf)
+			TRY(add_keys(reader, locator, address - is_return, &chain));
 		skipped += repeats_leaf;
 		repeats_leaf = false;
 		is_return = true;
 	}
-	reader->locations.count = (size_t)(next - first);
-	summary->addresses = reader->locations.count + skipped;
+	summary->addresses = reader->keys.count + skipped;
 	return NULL;
 }
 
@@ -143,9 +193,9 @@ struct perun_error *resolve_chain(struct perf_reader *reader, struct locator *lo
 {
 	frame_vec *frames = &reader->stack.frames;
 	if (!reader->frame_cache)
-		TRY(ALLOCATE(reader->frame_cache, (size_t)2 << CACHE_BITS));
-	reader->locations.count = 0;
-	TRY(vec_reserve(&reader->locations, cursor_left(&chain) / 8 + 1));
+		TRY(ALLOCATE(reader->frame_cache, (size_t)2 * CACHE_SETS));
+	reader->keys.count = 0;
+	TRY(vec_reserve(&reader->keys, cursor_left(&chain) / 8 + 1));
 	TRY(vec_reserve(frames, cursor_left(&chain) / 8 + 1));
 	int mode = leaf && leaf->mode ? MIN(leaf->mode, PERF_RECORD_MISC_HYPERVISOR)
 				      : PERF_RECORD_MISC_USER;
@@ -166,10 +216,7 @@ struct perun_error *resolve_chain(struct perf_reader *reader, struct locator *lo
 	TRY(locate_chain(reader, locator, leaf, chain, ret));
 	if (leaf_location.binary)
 		namer_prefetch(&reader->namer, leaf_location.binary, leaf_location.offset);
-	frame_code *next = frames->at + frames->count;
-	vec_for_each(location, &reader->locations)
-		TRY(frame_at(reader, *location, next++));
-	frames->count = (size_t)(next - frames->at);
+	TRY(append_frames(reader));
 	ret->user_start = MIN(ret->user_start, frames->count);
 	if (leaf) {
 		TRY(place_at(reader, leaf_location, &reader->stack.leaf));

@@ -24,8 +24,7 @@ struct location {
 };
 
 struct cached_frame {
-	uint64_t offset;
-	uint32_t binary; /* 1 plus its index */
+	uint32_t key; /* its low half; see chain.c */
 	frame_code frame;
 };
 
@@ -88,8 +87,8 @@ struct perf_reader {
 
 	mapping_finder *find_mapping;
 	struct cached_frame *frame_cache;
-	VEC(struct location) locations; /* scratch space for a chain */
-	struct named_stack stack;	/* of the current sample */
+	VEC(uint64_t) keys;	  /* scratch space for a chain */
+	struct named_stack stack; /* of the current sample */
 	VEC(struct deferred_sample) deferred;
 };
 

@@ -216,6 +216,6 @@ void release_samples(struct perf_reader *reader)
 		deferred_sample_release(waiting);
 	vec_release(&reader->deferred);
 	vec_release(&reader->stack.frames);
-	vec_release(&reader->locations);
+	vec_release(&reader->keys);
 	free(reader->frame_cache);
 }

@@ -36,7 +36,7 @@ struct foreign_event {
 };
 
 /** Add a sample of the thread that is called @comm. */
-struct perun_error *session_add(struct foreign_event event, const char *comm,
+struct perun_error *session_add(struct foreign_event foreign, const char *comm,
 				const struct perf_sample *sample) MUST_CHECK;
 
 enum offset_kind {

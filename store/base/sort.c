@@ -1,7 +1,7 @@
 #include "base/sort.h"
 
 enum {
-	DIGIT_BITS = 11,
+	DIGIT_BITS = 12,
 	BUCKETS = 1 << DIGIT_BITS,
 	FEW = 64,
 	LOOK_AHEAD = 24

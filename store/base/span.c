@@ -43,15 +43,14 @@ bool span_to_hex(struct span text, uint64_t *ret)
 	if (!text.length || text.length > 16)
 		return false;
 	uint64_t value = 0;
+	bool valid = true;
+	/* Without a branch between digits and letters, which could not be predicted. */
 	for (size_t i = 0; i < text.length; i++) {
-		int lower = text.at[i] | 0x20;
-		if (is_digit(text.at[i]))
-			value = value << 4 | (unsigned)(text.at[i] - '0');
-		else if (lower >= 'a' && lower <= 'f')
-			value = value << 4 | (unsigned)(lower - 'a' + 10);
-		else
-			return false;
+		unsigned byte = (uint8_t)text.at[i];
+		valid &= (byte - '0' < 10) | ((byte | 0x20) - 'a' < 6);
+		value = value << 4 | ((byte & 15) + 9 * (byte >> 6));
 	}
-	*ret = value;
-	return true;
+	if (valid)
+		*ret = value;
+	return valid;
 }

@@ -165,16 +165,20 @@ static struct perun_error *expand_inlined(struct namer *namer, frame_vec *frames
 {
 	frame_vec *expanded = &namer->expanded;
 	expanded->count = 0;
-	const frame_code *plain = frames->at; /* the start of those that are not copied yet */
-	vec_for_each(code, frames) {
-		if (LIKELY(!(*code & FRAME_INLINED)))
-			continue;
-		TRY(vec_append(expanded, plain, (size_t)(code - plain)));
-		for (; *code & FRAME_INLINED; *code = namer->links.at[function_in(*code)].outer)
-			TRY(vec_push(expanded, namer->links.at[function_in(*code)].function));
-		plain = code;
+	TRY(vec_reserve(expanded, frames->count));
+	frame_code *next = expanded->at;
+	for (const frame_code *at = frames->at, *end = at + frames->count; at < end; at++) {
+		frame_code code = *at;
+		for (; UNLIKELY(code & FRAME_INLINED);
+		     code = namer->links.at[function_in(code)].outer) {
+			expanded->count = (size_t)(next - expanded->at);
+			TRY(vec_reserve(expanded, end - at + 1));
+			next = expanded->at + expanded->count;
+			*next++ = namer->links.at[function_in(code)].function;
+		}
+		*next++ = code;
 	}
-	TRY(vec_append(expanded, plain, frames->count - (size_t)(plain - frames->at)));
+	expanded->count = (size_t)(next - expanded->at);
 	frame_vec spare = *frames;
 	*frames = *expanded;
 	*expanded = spare;

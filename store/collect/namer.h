@@ -97,8 +97,8 @@ struct perun_error *namer_node(struct namer *namer, const struct named_stack *st
 /** End @stack with the frame that says that its callers are not known. */
 struct perun_error *namer_truncate(struct namer *namer, struct named_stack *stack) MUST_CHECK;
 
-/** The rule by which to find the caller of code at @place, or NONE. */
-struct perun_error *namer_rule(struct namer *namer, uint32_t place, uint32_t *ret) MUST_CHECK;
+/** The rule by which to find the caller of code at place @id, or NONE. */
+struct perun_error *namer_rule(struct namer *namer, uint32_t id, uint32_t *ret) MUST_CHECK;
 
 /** The function that holds the code of @frame, whatever was inlined there. */
 uint32_t namer_function(const struct namer *namer, frame_code frame);

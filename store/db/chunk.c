@@ -32,7 +32,7 @@ static uint64_t common_divisor(const uint64_t *values, size_t rows)
 {
 	uint64_t divisor = 0;
 	for (size_t i = 0; i < rows && divisor != 1; i++) {
-		if (values[i] == divisor)
+		if (values[i] == divisor || !values[i])
 			continue;
 		for (uint64_t other = divisor ? values[i] % divisor : values[i]; other;) {
 			uint64_t rest = divisor % other;
@@ -41,6 +41,17 @@ static uint64_t common_divisor(const uint64_t *values, size_t rows)
 		}
 	}
 	return divisor ? divisor : 1;
+}
+
+/* An odd number has an inverse modulo 2^64, and each of Newton's steps doubles its right bits. */
+static void divide_exactly(uint64_t *values, size_t rows, uint64_t divisor)
+{
+	int shift = __builtin_ctzll(divisor);
+	uint64_t odd = divisor >> shift, inverse = odd;
+	while (odd * inverse != 1)
+		inverse *= 2 - odd * inverse;
+	for (size_t i = 0; i < rows; i++)
+		values[i] = (values[i] >> shift) * inverse;
 }
 
 static struct perun_error *compress_planes(struct chunk_codec *codec, size_t rows, int width,
@@ -78,17 +89,17 @@ struct perun_error *chunk_encode(struct chunk_codec *codec, size_t rows, enum co
 			values[i] -= values[i - 1];
 		values[0] = 0;
 	}
-	int64_t base = INT64_MAX;
-	for (size_t i = 0; i < rows; i++)
-		base = MIN(base, (int64_t)values[i]);
-	uint64_t largest = 0;
+	int64_t base = INT64_MAX, highest = INT64_MIN;
 	for (size_t i = 0; i < rows; i++) {
-		values[i] -= (uint64_t)base;
-		largest = MAX(largest, values[i]);
+		base = MIN(base, (int64_t)values[i]);
+		highest = MAX(highest, (int64_t)values[i]);
 	}
-	uint64_t step = common_divisor(values, rows);
-	for (size_t i = 0; step > 1 && i < rows; i++)
-		values[i] /= step;
+	uint64_t largest = (uint64_t)highest - (uint64_t)base;
+	for (size_t i = 0; base && largest && i < rows; i++)
+		values[i] -= (uint64_t)base;
+	uint64_t step = largest ? common_divisor(values, rows) : 1;
+	if (step > 1)
+		divide_exactly(values, rows, step);
 	int width = largest ? (71 - __builtin_clzll(largest / step)) / 8 : 0;
 
 	const uint64_t numbers[] = { htole64(start), htole64((uint64_t)base), htole64(step) };

@@ -15,6 +15,45 @@ struct packed_run {
 	VEC(struct cost_row) function_costs;
 };
 
+static struct perun_error *add_cost_rows(struct packed_run *packed, uint32_t metric,
+					 const struct function_cost *costs)
+{
+	for (uint32_t i = 0; i < packed->profile->functions.count; i++)
+		if (costs[i].self || costs[i].total)
+			TRY(vec_push(&packed->function_costs,
+				     (struct cost_row){ metric, i, costs[i] }));
+	return NULL;
+}
+
+/* Add the rows of the metrics that @tally counts, and from the same walks, its own. */
+static struct perun_error *sum_up_counted(struct packed_run *packed, uint32_t tally)
+{
+	const struct perun_profile *profile = packed->profile;
+	AUTO_FREE struct function_cost *counts = NULL;
+	TRY(ALLOCATE(counts, profile->functions.count));
+	for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
+		if (profile->metrics.at[metric].tally != tally ||
+		    profile->metrics.at[metric].derived)
+			continue;
+		AUTO_FREE struct function_cost *costs = NULL;
+		TRY(function_costs(profile, &profile->metrics.at[metric], &costs));
+		TRY(add_cost_rows(packed, metric, costs));
+		for (size_t i = 0; tally != NONE && i < profile->functions.count; i++) {
+			counts[i].self = counts[i].samples += costs[i].samples;
+			counts[i].total += costs[i].total_samples;
+		}
+	}
+	return add_cost_rows(packed, tally, counts);
+}
+
+static struct perun_error *sum_up_functions(struct packed_run *packed)
+{
+	for (uint32_t metric = 0; metric < packed->profile->metrics.count; metric++)
+		if (packed->profile->metrics.at[metric].derived)
+			TRY(sum_up_counted(packed, metric));
+	return sum_up_counted(packed, NONE);
+}
+
 struct perun_error *packed_run_create(const struct perun_profile *profile, struct packed_run **ret)
 {
 	if (profile->runs.count != 1)
@@ -26,14 +65,7 @@ struct perun_error *packed_run_create(const struct perun_profile *profile, struc
 	SCOPED(transfer) transfer = { .packing = &packed->columns };
 	TRY(transfer_profile(&transfer, (struct perun_profile *)profile, LOAD_ALL));
 
-	for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
-		AUTO_FREE struct function_cost *costs = NULL;
-		TRY(function_costs(profile, &profile->metrics.at[metric], &costs));
-		for (uint32_t i = 0; i < profile->functions.count; i++)
-			if (costs[i].self || costs[i].total)
-				TRY(vec_push(&packed->function_costs,
-					     (struct cost_row){ metric, i, costs[i] }));
-	}
+	TRY(sum_up_functions(packed));
 	*ret = TAKE(packed);
 	return NULL;
 }

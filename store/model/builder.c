@@ -86,7 +86,8 @@ struct perun_error *builder_tally(struct perun_builder *builder, uint32_t metric
 	TRY(builder_metric(builder, &kind, &tally));
 	struct metric *metrics = builder->profile->metrics.at;
 	/* A source may have a metric of that name of its own, which then stays as it is. */
-	if (tally != metric && !metrics[tally].costs.count && metrics[tally].tally == NONE) {
+	if (tally != metric && !metrics[tally].costs.count && !builder->magnitudes.at[tally] &&
+	    metrics[tally].tally == NONE) {
 		metrics[metric].tally = tally;
 		metrics[tally].derived = true;
 	}
@@ -228,15 +229,21 @@ struct perun_error *builder_stack(struct perun_builder *builder, const uint32_t 
 	return NULL;
 }
 
-struct perun_error *builder_cost(struct perun_builder *builder, uint32_t metric, struct cost cost)
+static struct perun_error *add_magnitude(struct perun_builder *builder, uint32_t metric,
+					 int64_t value)
 {
-	struct metric *owner = &builder->profile->metrics.at[metric];
-	uint64_t magnitude = builder->magnitudes.at[metric] + magnitude_of(cost.value);
+	uint64_t magnitude = builder->magnitudes.at[metric] + magnitude_of(value);
 	if (UNLIKELY(magnitude > INT64_MAX))
 		return fail("the total of '%s' passes the limit of 2^63; use a larger unit",
-			    owner->name);
+			    builder->profile->metrics.at[metric].name);
 	builder->magnitudes.at[metric] = magnitude;
-	return vec_push(&owner->costs, cost);
+	return NULL;
+}
+
+struct perun_error *builder_cost(struct perun_builder *builder, uint32_t metric, struct cost cost)
+{
+	TRY(add_magnitude(builder, metric, cost.value));
+	return vec_push(&builder->profile->metrics.at[metric].costs, cost);
 }
 
 struct perun_error *builder_site_cost(struct perun_builder *builder, uint32_t metric,
@@ -245,16 +252,29 @@ struct perun_error *builder_site_cost(struct perun_builder *builder, uint32_t me
 	return vec_push(&builder->profile->metrics.at[metric].site_costs, cost);
 }
 
+static struct perun_error *add_timed_sample(struct perun_builder *builder,
+					    const struct sample *sample)
+{
+	struct perun_profile *profile = builder->profile;
+	if (UNLIKELY(builder->uncosted.end != profile->samples.count)) {
+		TRY(add_sample_costs(profile, builder->uncosted));
+		builder->uncosted.first = builder->uncosted.end = profile->samples.count;
+	}
+	TRY(add_magnitude(builder, sample->metric, sample->value));
+	TRY(vec_push(&profile->samples, *sample));
+	builder->uncosted.end++;
+	return NULL;
+}
+
 struct perun_error *builder_sample(struct perun_builder *builder, const struct sample *sample,
 				   bool timed)
 {
+	if (timed)
+		return add_timed_sample(builder, sample);
 	struct cost cost = { sample->node, sample->thread, sample->value, 1 };
 	TRY(builder_cost(builder, sample->metric, cost));
-	if (sample->site) {
-		cost.place = sample->site;
-		TRY(builder_site_cost(builder, sample->metric, cost));
-	}
-	return timed ? vec_push(&builder->profile->samples, *sample) : NULL;
+	cost.place = sample->site;
+	return sample->site ? builder_site_cost(builder, sample->metric, cost) : NULL;
 }
 
 static struct perun_error *too_many(const char *what)

@@ -13,6 +13,10 @@ struct function_key {
 	uint32_t inlined;
 };
 
+struct sample_range {
+	size_t first, end;
+};
+
 struct perun_builder {
 	struct perun_profile *profile;
 	uint32_t empty_string;
@@ -21,6 +25,9 @@ struct perun_builder {
 	VEC(uint32_t) function_by_name;
 	VEC(uint64_t) magnitudes; /* by metric: the sum of the absolute values so far */
 	struct id_table namesakes, branches, threads, sites;
+	/** The samples whose costs are not in their metrics yet: adding them up at once is faster.
+	 */
+	struct sample_range uncosted;
 };
 DEFINE_AUTO(perun_builder, perun_builder_free)
 
@@ -113,6 +120,9 @@ struct perun_error *builder_site_cost(struct perun_builder *builder, uint32_t me
 /** Add the sample's cost, to its node and its site; keep the sample itself if it is @timed. */
 struct perun_error *builder_sample(struct perun_builder *builder, const struct sample *sample,
 				   bool timed) MUST_CHECK;
+/** Add the costs of these samples to their metrics, by node and by site. */
+struct perun_error *add_sample_costs(struct perun_profile *profile,
+				     struct sample_range range) MUST_CHECK;
 /** Its first_byte is ignored. */
 struct perun_error *builder_code(struct perun_builder *builder, struct code code,
 				 const uint8_t *bytes) MUST_CHECK;

@@ -5,7 +5,7 @@
 struct open_call {
 	uint32_t node, function;
 	uint32_t owner; /* of its self cost: the function, or the one that it is inlined into */
-	int64_t sum_at_entry;
+	int64_t sum_at_entry, samples_at_entry;
 };
 
 /* In preorder a subtree is contiguous, so its cost is a difference of two running sums. */
@@ -22,13 +22,17 @@ struct perun_error *function_costs(const struct perun_profile *profile, const st
 	struct cost_reader reader = cost_reader_of(&metric->costs);
 	struct open_call *top = stack;
 	bool has_inlined = profile_has_inlined(profile);
-	int64_t sum = cost_read(&reader, PERUN_ROOT).value;
+	cost_read(&reader, PERUN_ROOT);
+	int64_t sum = 0, samples = 0;
 	for (uint32_t node = 1;; node++) {
 		bool done = node == profile->nodes.count || reader.at == reader.end;
 		uint32_t parent = done ? PERUN_ROOT : profile->nodes.at[node].parent;
-		for (; top->node != parent; top--)
-			if (!--times_open[top->function])
-				costs[top->function].total += sum - top->sum_at_entry;
+		for (; top->node != parent; top--) {
+			if (--times_open[top->function])
+				continue;
+			costs[top->function].total += sum - top->sum_at_entry;
+			costs[top->function].total_samples += samples - top->samples_at_entry;
+		}
 		if (done)
 			break;
 		uint32_t function = profile->nodes.at[node].function;
@@ -36,16 +40,17 @@ struct perun_error *function_costs(const struct perun_profile *profile, const st
 			has_inlined && profile->functions.at[function].inlined && top != stack
 				? top->owner
 				: function;
-		*++top = (struct open_call){ node, function, owner, sum };
+		*++top = (struct open_call){ node, function, owner, sum, samples };
 		times_open[function]++;
 		struct cost self = cost_read(&reader, node);
 		costs[owner].self += self.value;
 		costs[owner].samples += self.samples;
 		sum += self.value;
+		samples += self.samples;
 	}
 	for (size_t i = 0; has_inlined && i < profile->functions.count; i++)
 		if (profile->functions.at[i].inlined)
-			costs[i].total = 0;
+			costs[i].total = costs[i].total_samples = 0;
 	*ret = TAKE(costs);
 	return NULL;
 }

@@ -4,8 +4,8 @@
 #include "model/profile.h"
 
 struct function_cost {
-	int64_t self, total; /* the total counts a recursive function once per stack */
-	int64_t samples;     /* behind the self cost */
+	int64_t self, total;		/* the total counts a recursive function once per stack */
+	int64_t samples, total_samples; /* behind each of those */
 };
 
 /** One entry per function of @profile, zero for those marked inlined. The caller frees them. */

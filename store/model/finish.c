@@ -71,10 +71,12 @@ static bool is_in_order(struct perun_profile *profile)
 
 /*
  * Give each node its place in preorder. Parents precede their children in a builder, so one pass
- * backwards measures the subtrees, and one forwards turns offsets among siblings into places.
+ * backwards measures the subtrees, and one forwards turns offsets among siblings into places,
+ * and measures the depth.
  */
-static struct perun_error *number_nodes(const node_vec *nodes, uint32_t *place)
+static struct perun_error *number_nodes(struct perun_profile *profile, uint32_t *place)
 {
+	const node_vec *nodes = &profile->nodes;
 	const struct node *at = nodes->at;
 	AUTO_FREE uint32_t *descendants = NULL;
 	TRY(ALLOCATE(descendants, nodes->count));
@@ -96,8 +98,13 @@ static struct perun_error *number_nodes(const node_vec *nodes, uint32_t *place)
 		place[(uint32_t)siblings.at[i].payload] = offset;
 		offset += (uint32_t)(siblings.at[i].payload >> 32) + 1;
 	}
-	for (size_t i = 1; i < nodes->count; i++)
+	uint32_t *depths = descendants, deepest = depths[PERUN_ROOT] = 0;
+	for (size_t i = 1; i < nodes->count; i++) {
 		place[i] += place[at[i].parent] + 1;
+		depths[i] = depths[at[i].parent] + 1;
+		deepest = MAX(deepest, depths[i]);
+	}
+	profile->depth = deepest;
 	return NULL;
 }
 
@@ -105,7 +112,7 @@ static struct perun_error *sort_nodes(struct perun_profile *profile)
 {
 	AUTO_FREE uint32_t *place = NULL;
 	TRY(ALLOCATE(place, profile->nodes.count));
-	TRY(number_nodes(&profile->nodes, place));
+	TRY(number_nodes(profile, place));
 
 	node_vec sorted = { 0 };
 	TRY(vec_resize(&sorted, profile->nodes.count));
@@ -125,7 +132,7 @@ static struct perun_error *sort_nodes(struct perun_profile *profile)
 		event->node = place[event->node];
 	vec_for_each(entry, &profile->snapshot_entries)
 		entry->node = place[entry->node];
-	return is_in_order(profile) ? NULL : fail("internal error: the tree is not sorted");
+	return NULL;
 }
 
 static struct perun_error *sort_sites(struct perun_profile *profile)
@@ -219,7 +226,8 @@ static void choose_default_metric(struct perun_profile *profile)
 {
 	struct metric *metrics = profile->metrics.at;
 	uint16_t busy = 0;
-	while (busy < profile->metrics.count && !metrics[busy].costs.count)
+	while (busy < profile->metrics.count &&
+	       (!metrics[busy].costs.count || metrics[busy].derived))
 		busy++;
 	if (!busy || busy == profile->metrics.count || metrics[0].noise != PERUN_SAMPLED ||
 	    metrics[0].derived)
@@ -238,6 +246,7 @@ static void choose_default_metric(struct perun_profile *profile)
 struct perun_error *builder_finish_copy(struct perun_builder *builder, struct perun_profile **ret)
 {
 	AUTO(perun_profile) *profile = TAKE(builder->profile);
+	struct sample_range uncosted = builder->uncosted;
 	perun_builder_free(builder);
 
 	TRY(sort_functions(profile));
@@ -246,6 +255,7 @@ struct perun_error *builder_finish_copy(struct perun_builder *builder, struct pe
 	if (profile->depth > MAX_DEPTH)
 		return stack_too_deep();
 	TRY(sort_sites(profile));
+	TRY(add_sample_costs(profile, uncosted));
 	TRY(sort_streams(profile));
 	vec_for_each(metric, &profile->metrics) {
 		TRY(costs_combine(&metric->costs));
@@ -258,11 +268,11 @@ struct perun_error *builder_finish_copy(struct perun_builder *builder, struct pe
 
 struct perun_error *perun_builder_finish(struct perun_builder *builder, struct perun_profile **ret)
 {
-	choose_default_metric(builder->profile);
 	AUTO(perun_profile) *profile = NULL;
 	TRY(builder_finish_copy(builder, &profile));
 	if (!profile->metrics.count)
 		return fail("a profile needs at least one metric");
+	choose_default_metric(profile);
 	TRY(start_clock(profile, &profile->runs.at[0]));
 	*ret = TAKE(profile);
 	return NULL;

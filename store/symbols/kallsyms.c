@@ -8,6 +8,7 @@ enum {
 void kallsyms_release(struct kallsyms *kallsyms)
 {
 	symbol_table_release(&kallsyms->table);
+	vec_release(&kallsyms->in_modules);
 	string_pool_release(&kallsyms->modules);
 }
 
@@ -39,6 +40,7 @@ struct perun_error *kallsyms_read(struct input *input, const char *anchor, struc
 		TRY(arena_copy(&ret->table.names, name, &symbol.name));
 		if (module.length)
 			TRY(string_keep(&ret->modules, module, &symbol.file));
-		TRY(vec_push(&ret->table.symbols, symbol));
+		TRY(module.length ? vec_push(&ret->in_modules, symbol)
+				  : vec_push(&ret->table.symbols, symbol));
 	}
 }

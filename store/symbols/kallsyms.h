@@ -6,8 +6,8 @@
 #include "symbols/symbol_table.h"
 
 struct kallsyms {
-	/** Unsorted functions. A symbol's file is its module, such as "[ext4]", or NULL. */
-	struct symbol_table table;
+	struct symbol_table table; /* the kernel's own functions, unsorted, and the names of all */
+	VEC(struct symbol) in_modules; /* the file of each is its module, such as "[ext4]" */
 	struct string_pool modules;
 	uint64_t anchor_address; /* 0 if it is absent, or if addresses are hidden */
 	bool live;		 /* it is that of the running kernel */

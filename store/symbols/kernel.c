@@ -63,13 +63,11 @@ static struct perun_error *load_kallsyms(struct binary_set *set, struct binary *
 	return try_list(set, cached);
 }
 
-/* Give @binary the symbols of @module, NULL for the kernel's own. */
 static struct perun_error *take_symbols(const struct kallsyms *kallsyms, const char *module,
 					struct binary *binary)
 {
-	vec_for_each(symbol, &kallsyms->table.symbols) {
-		if (symbol->file && module ? strcmp(symbol->file, module) != 0
-					   : symbol->file != module)
+	vec_for_each(symbol, &kallsyms->in_modules) {
+		if (strcmp(symbol->file, module) != 0)
 			continue;
 		TRY(vec_push(&binary->table.symbols, *symbol));
 		vec_last(&binary->table.symbols)->file = NULL;
@@ -114,7 +112,9 @@ struct perun_error *kernel_open(struct binary_set *set, struct binary *kernel)
 	kernel->problem = NO_PROBLEM;
 	if (set->origin.kernel_anchor_address && set->kallsyms->anchor_address)
 		kernel->bias = set->kallsyms->anchor_address - set->origin.kernel_anchor_address;
-	return take_symbols(set->kallsyms, NULL, kernel);
+	kernel->table.symbols = set->kallsyms->table.symbols;
+	set->kallsyms->table.symbols = (struct symbol_table){ 0 }.symbols;
+	return NULL;
 }
 
 /* "/lib/modules/x/snd-hda.ko.xz" and "[snd_hda]" both give "[snd_hda]". */

@@ -14,6 +14,6 @@ struct perun_error *build_id_cache_path(const struct build_id *id, const char *f
 					char **ret) MUST_CHECK;
 
 /* kernel.c: fill the table of the kernel or a module, or set its problem. */
-struct perun_error *kernel_open(struct binary_set *set, struct binary *binary) MUST_CHECK;
-struct perun_error *module_open(struct binary_set *set, struct binary *binary) MUST_CHECK;
+struct perun_error *kernel_open(struct binary_set *set, struct binary *kernel) MUST_CHECK;
+struct perun_error *module_open(struct binary_set *set, struct binary *module) MUST_CHECK;
 void kallsyms_free(struct kallsyms *kallsyms);

@@ -90,8 +90,8 @@ enum unwind_result {
 	UNWIND_FAILED,
 };
 
-/** Make @state that of the caller. For a @rule of NONE, follow the frame pointer. */
-enum unwind_result unwind_step(const struct unwinder *unwinder, uint32_t rule,
+/** Make @state that of the caller. For the rule @id of NONE, follow the frame pointer. */
+enum unwind_result unwind_step(const struct unwinder *unwinder, uint32_t id,
 			       struct unwind_state *state);
 
 /** Whether most of the code in the program at @path keeps a frame pointer. */
