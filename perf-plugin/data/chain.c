@@ -83,10 +83,42 @@ static struct perun_error *place_of_key(struct perf_reader *reader, uint64_t key
 			   (uint64_t)(uint32_t)key - OFFSET_BIAS, ret);
 }
 
-/* A pair of slots, the newer first. Keys that share it differ in their low halves. */
-static struct cached_frame *slots_of(struct cached_frame *cache, uint64_t key)
+/* The first of a pair of slots, which is the newer. Keys that share it differ in their low halves.
+ */
+static size_t slots_of(uint64_t key)
 {
-	return &cache[2 * (((uint32_t)key * 0x9e3779b1U >> (32 - CACHE_BITS)) ^ key >> 32)];
+	return 2 * (((uint32_t)key * 0x9e3779b1U >> (32 - CACHE_BITS)) ^ key >> 32);
+}
+
+static struct perun_error *find_key(struct perf_reader *reader, struct locator *locator,
+				    uint64_t address, uint64_t *ret)
+{
+	struct location at = { 0 };
+	TRY(locate(reader, locator, address, &at));
+	uint32_t place = UNMAPPED_PLACE;
+	bool is_short = has_short_offsets(&locator->known);
+	if (!is_short)
+		TRY(place_at(reader, at, &place));
+	*ret = is_short ? ((uint64_t)(at.binary->index + 1) << 32) + at.offset + OFFSET_BIAS
+			: place;
+	return NULL;
+}
+
+/* Leaves are so varied that they would drive the callers out of a common cache. */
+static struct perun_error *set_leaf(struct perf_reader *reader, uint64_t key)
+{
+	struct cached_leaf *slots = &reader->leaf_cache[slots_of(key)];
+	const struct cached_leaf *slot = &slots[slots[1].key == (uint32_t)key];
+	if (slot->key != (uint32_t)key) {
+		uint32_t place = UNMAPPED_PLACE;
+		TRY(place_of_key(reader, key, &place));
+		slots[1] = slots[0];
+		slots[0].key = (uint32_t)key;
+		TRY(namer_leaf(&reader->namer, place, &slots[0].leaf));
+	}
+	reader->stack.leaf = slot->leaf;
+	reader->stack.frames.at[0] = slot->leaf.frame;
+	return NULL;
 }
 
 static struct perun_error *append_frames(struct perf_reader *reader)
@@ -97,7 +129,7 @@ static struct perun_error *append_frames(struct perf_reader *reader)
 	frames->count += reader->keys.count;
 	for (const uint64_t *key = reader->keys.at, *end = key + reader->keys.count; key < end;
 	     key++) {
-		struct cached_frame *slots = slots_of(cache, *key);
+		struct cached_frame *slots = &cache[slots_of(*key)];
 		/* Without a branch, which could not be predicted. */
 		const struct cached_frame *slot = &slots[slots[1].key == (uint32_t)*key];
 		if (UNLIKELY(slot->key != (uint32_t)*key)) {
@@ -116,24 +148,18 @@ static struct perun_error *append_frames(struct perf_reader *reader)
 static struct perun_error *add_keys(struct perf_reader *reader, struct locator *locator,
 				    uint64_t address, struct cursor *rest)
 {
-	struct location first = { 0 };
-	TRY(locate(reader, locator, address, &first));
-	const struct mapping *known = &locator->known;
-	if (!has_short_offsets(known)) {
-		uint32_t place = UNMAPPED_PLACE;
-		TRY(place_at(reader, first, &place));
-		reader->keys.at[reader->keys.count++] = place;
-		return NULL;
-	}
-	uint64_t start = known->start, size = known->end - start;
-	uint64_t key_of_start =
-		((uint64_t)(known->binary->index + 1) << 32) + known->offset + OFFSET_BIAS;
-	struct cached_frame *cache = reader->frame_cache;
-	uint64_t *next = reader->keys.at + reader->keys.count;
+	uint64_t *next = reader->keys.at + reader->keys.count, key = 0;
+	TRY(find_key(reader, locator, address, &key));
+	uint64_t start = locator->known.start, size = key >> 32 ? locator->known.end - start : 0;
+	const struct cached_frame *cache = reader->frame_cache;
 	const uint8_t *at = rest->at, *end = rest->end;
-	for (uint64_t into = address - start;; at += 8) {
-		__builtin_prefetch(slots_of(cache, *next++ = key_of_start + into));
-		if (at == end || (into = load_u64(at) - 1 - start) >= size)
+	for (uint64_t to_key = key - address;; at += 8) {
+		*next = address + to_key;
+		__builtin_prefetch(&cache[slots_of(*next++)]);
+		if (at == end)
+			break;
+		address = load_u64(at) - 1;
+		if (address - start >= size)
 			break;
 	}
 	rest->at = at;
@@ -194,6 +220,8 @@ struct perun_error *resolve_chain(struct perf_reader *reader, struct locator *lo
 	frame_vec *frames = &reader->stack.frames;
 	if (!reader->frame_cache)
 		TRY(ALLOCATE(reader->frame_cache, (size_t)2 * CACHE_SETS));
+	if (!reader->leaf_cache)
+		TRY(ALLOCATE(reader->leaf_cache, (size_t)2 * CACHE_SETS));
 	reader->keys.count = 0;
 	TRY(vec_reserve(&reader->keys, cursor_left(&chain) / 8 + 1));
 	TRY(vec_reserve(frames, cursor_left(&chain) / 8 + 1));
@@ -204,23 +232,16 @@ struct perun_error *resolve_chain(struct perf_reader *reader, struct locator *lo
 						     : leaf			   ? 0
 							    : frames->count };
 
-	/* Leaves are too varied for the cache. Look this one up last, when memory has answered. */
-	struct location leaf_location = { 0 };
+	/* Look the leaf up last, when memory has answered. */
+	uint64_t leaf_key = 0;
 	if (leaf) {
 		frames->count = 1;
-		TRY(locate(reader, locator, leaf->ip, &leaf_location));
-		if (leaf_location.binary)
-			namer_prefetch_slot(&reader->namer, leaf_location.binary,
-					    leaf_location.offset);
+		TRY(find_key(reader, locator, leaf->ip, &leaf_key));
+		__builtin_prefetch(&reader->leaf_cache[slots_of(leaf_key)]);
+		__builtin_prefetch(&reader->leaf_cache[slots_of(leaf_key) + 1].leaf.frame);
 	}
 	TRY(locate_chain(reader, locator, leaf, chain, ret));
-	if (leaf_location.binary)
-		namer_prefetch(&reader->namer, leaf_location.binary, leaf_location.offset);
 	TRY(append_frames(reader));
 	ret->user_start = MIN(ret->user_start, frames->count);
-	if (leaf) {
-		TRY(place_at(reader, leaf_location, &reader->stack.leaf));
-		frames->at[0] = reader->namer.places.at[reader->stack.leaf].frame;
-	}
-	return NULL;
+	return leaf ? set_leaf(reader, leaf_key) : NULL;
 }

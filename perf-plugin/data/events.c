@@ -215,7 +215,7 @@ bool sample_parse(const struct perf_event *event, const struct record *record,
 		  struct perf_sample *ret)
 {
 	uint64_t type = event->attr.sample_type;
-	struct cursor body = record->body;
+	struct cursor body = { record->body.at, record->body.end, false };
 	*ret = (struct perf_sample){ .mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK };
 	if (type & PERF_SAMPLE_IDENTIFIER)
 		ret->id = cursor_u64(&body);

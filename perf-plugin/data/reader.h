@@ -28,6 +28,11 @@ struct cached_frame {
 	frame_code frame;
 };
 
+struct cached_leaf {
+	uint32_t key;
+	struct leaf leaf;
+};
+
 /** What it takes to tell where an address of one sample is. */
 struct locator {
 	const struct address_space *space; /* of its process */
@@ -87,6 +92,7 @@ struct perf_reader {
 
 	mapping_finder *find_mapping;
 	struct cached_frame *frame_cache;
+	struct cached_leaf *leaf_cache;
 	VEC(uint64_t) keys;	  /* scratch space for a chain */
 	struct named_stack stack; /* of the current sample */
 	VEC(struct deferred_sample) deferred;

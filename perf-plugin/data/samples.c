@@ -218,4 +218,5 @@ void release_samples(struct perf_reader *reader)
 	vec_release(&reader->stack.frames);
 	vec_release(&reader->keys);
 	free(reader->frame_cache);
+	free(reader->leaf_cache);
 }

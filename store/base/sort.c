@@ -4,6 +4,7 @@ enum {
 	DIGIT_BITS = 12,
 	BUCKETS = 1 << DIGIT_BITS,
 	FEW = 64,
+	FEW_RUNS = 16,
 	LOOK_AHEAD = 24
 };
 
@@ -36,6 +37,30 @@ static void distribute(const struct keyed *from, struct keyed *to, size_t count,
 		to[digit->next[from[i].key >> shift & (BUCKETS - 1)]++] = from[i];
 }
 
+static const struct keyed *end_of_run(const struct keyed *item, const struct keyed *end)
+{
+	while (item < end && ++item < end && item[-1].key <= item->key)
+		;
+	return item;
+}
+
+/* Merge each two ascending runs of @from into one. */
+static void merge_runs(const struct keyed *from, struct keyed *to, size_t count)
+{
+	for (const struct keyed *end = from + count; from < end;) {
+		const struct keyed *one = from, *middle = end_of_run(one, end), *other = middle;
+		from = end_of_run(other, end);
+		while (one < middle && other < from) {
+			bool takes_other = other->key < one->key;
+			*to++ = *(takes_other ? other : one);
+			other += takes_other;
+			one += !takes_other;
+		}
+		to = mempcpy(to, one, (size_t)(middle - one) * sizeof(*to));
+		to = mempcpy(to, other, (size_t)(from - other) * sizeof(*to));
+	}
+}
+
 struct perun_error *sort_keyed(struct keyed *items, size_t count)
 {
 	if (count <= FEW) {
@@ -43,18 +68,27 @@ struct perun_error *sort_keyed(struct keyed *items, size_t count)
 		return NULL;
 	}
 	uint64_t varying = 0;
-	bool sorted = true;
+	size_t runs = 1;
 	for (size_t i = 1; i < count; i++) {
 		varying |= items[i].key ^ items[0].key;
-		sorted &= items[i - 1].key <= items[i].key;
+		runs += items[i - 1].key > items[i].key;
 	}
-	if (sorted)
+	if (runs == 1)
 		return NULL;
 	if (count > UINT32_MAX)
 		return &out_of_memory;
 
 	AUTO_FREE struct keyed *spare = NULL;
 	TRY(ALLOCATE(spare, count));
+	/* As when several buffers, each in order of time, were written one after another. */
+	if (runs <= FEW_RUNS) {
+		for (; runs > 1; runs = (runs + 3) / 4) {
+			merge_runs(items, spare, count);
+			merge_runs(spare, items, count);
+		}
+		return NULL;
+	}
+
 	AUTO_FREE struct digit *digits = NULL;
 	TRY(ALLOCATE(digits, 64 / DIGIT_BITS + 1));
 	struct digit *end = digits;

@@ -121,18 +121,6 @@ uint32_t namer_function(const struct namer *namer, frame_code frame)
 	return function_in(frame);
 }
 
-void namer_prefetch_slot(const struct namer *namer, const struct binary *binary, uint64_t offset)
-{
-	id_table_prefetch(&namer->index, place_hash(binary, offset));
-}
-
-void namer_prefetch(const struct namer *namer, const struct binary *binary, uint64_t offset)
-{
-	uint32_t likely = id_table_find(&namer->index, place_hash(binary, offset), id, true);
-	if (likely != NONE)
-		__builtin_prefetch(&namer->places.at[likely]);
-}
-
 struct perun_error *namer_place(struct namer *namer, struct binary *binary, uint64_t offset,
 				uint32_t *ret)
 {
@@ -159,6 +147,24 @@ struct perun_error *namer_place(struct namer *namer, struct binary *binary, uint
 	*ret = (uint32_t)namer->places.count;
 	TRY(vec_push(&namer->places, place));
 	return id_table_add(&namer->index, hash, *ret);
+}
+
+struct perun_error *namer_leaf(struct namer *namer, uint32_t place, struct leaf *ret)
+{
+	struct perun_profile *profile = namer->builder->profile;
+	struct place *known = &namer->places.at[place];
+	if (!known->site && place != UNMAPPED_PLACE) {
+		uint32_t own = function_in(known->frame);
+		struct site site = { known->address, namer_function(namer, known->frame),
+				     .innermost = known->frame & FRAME_INLINED
+							  ? namer->links.at[own].function
+							  : own };
+		/* Places are distinct already, so builder_site() need not look. */
+		known->site = (uint32_t)profile->sites.count;
+		TRY(vec_push(&profile->sites, site));
+	}
+	*ret = (struct leaf){ place, known->site, known->frame };
+	return NULL;
 }
 
 static struct perun_error *expand_inlined(struct namer *namer, frame_vec *frames)
@@ -199,7 +205,7 @@ static void count_problems(struct namer *namer, const struct named_stack *stack)
 	for (int problem = NO_PROBLEM + 1; problem < SYMBOL_PROBLEMS; problem++)
 		namer->affected[problem] += problems >> problem & 1;
 	if (of_leaf)
-		namer->uses.at[namer->places.at[stack->leaf].binary].unnamed_leaves++;
+		namer->uses.at[namer->places.at[stack->leaf.place].binary].unnamed_leaves++;
 }
 
 struct perun_error *namer_finish_stack(struct namer *namer, struct named_stack *stack)
@@ -212,17 +218,8 @@ struct perun_error *namer_finish_stack(struct namer *namer, struct named_stack *
 	if ((any & ~FRAME_INLINED) >> FRAME_FUNCTION_BITS)
 		count_problems(namer, stack);
 	namer->stacks++;
-	namer->unmapped_leaves += stack->leaf == UNMAPPED_PLACE;
-
-	struct place *leaf = &namer->places.at[stack->leaf];
-	leaf->leaves += leaf->leaves < UINT32_MAX;
-	if (leaf->site || stack->leaf == UNMAPPED_PLACE)
-		return NULL;
-	struct site site = { leaf->address, namer_function(namer, leaf->frame),
-			     .innermost = stack->frames.at[0] };
-	/* Places are distinct already, so builder_site() need not look. */
-	leaf->site = (uint32_t)namer->builder->profile->sites.count;
-	return vec_push(&namer->builder->profile->sites, site);
+	namer->unmapped_leaves += stack->leaf.place == UNMAPPED_PLACE;
+	return NULL;
 }
 
 struct perun_error *namer_node(struct namer *namer, const struct named_stack *stack, uint32_t *ret)
@@ -268,7 +265,7 @@ bool namer_is_entry_point(const struct namer *namer, frame_code frame)
 struct perun_error *namer_add_sample(struct namer *namer, const struct named_stack *stack,
 				     struct sample sample, bool timed)
 {
-	sample.site = namer->places.at[stack->leaf].site;
+	sample.site = stack->leaf.site;
 	return stack_batch_add(&namer->batch, stack->frames.at, stack->frames.count, &sample,
 			       timed);
 }

@@ -33,9 +33,9 @@ struct place {
 	uint64_t offset, address;
 	uint32_t binary; /* its index, or NONE */
 	frame_code frame;
-	uint32_t site;	 /* 0 until it has been a leaf */
-	uint32_t leaves; /* how often, up to a limit */
-	uint32_t rule;	 /* 0 until it has been unwound, then 2 plus the rule, wrapping around */
+	uint32_t site; /* 0 until it has been a leaf */
+
+	uint32_t rule; /* 0 until it has been unwound, then 2 plus the rule, wrapping around */
 };
 
 enum {
@@ -70,16 +70,21 @@ struct perun_error *namer_init(struct namer *namer, struct perun_builder *builde
 			       const struct symbol_paths *paths) MUST_CHECK;
 void namer_release(struct namer *namer);
 
-/** Say that namer_place() will soon be called with these: first for its index, later for the rest.
- */
-void namer_prefetch_slot(const struct namer *namer, const struct binary *binary, uint64_t offset);
-void namer_prefetch(const struct namer *namer, const struct binary *binary, uint64_t offset);
 struct perun_error *namer_place(struct namer *namer, struct binary *binary, uint64_t offset,
 				uint32_t *ret) MUST_CHECK;
 
-/** A stack, leaf first. The first of its frames is that of the place @leaf. */
+/** A place at which a stack ends, with all that a sample needs to know of it. */
+struct leaf {
+	uint32_t place, site;
+	frame_code frame;
+};
+
+/** Give @place a site, if it has none. */
+struct perun_error *namer_leaf(struct namer *namer, uint32_t place, struct leaf *ret) MUST_CHECK;
+
+/** A stack, leaf first. The first of its frames is that of @leaf. */
 struct named_stack {
-	uint32_t leaf;
+	struct leaf leaf;
 	frame_vec frames;
 };
 

@@ -9,19 +9,33 @@ enum {
 	LARGEST_KEPT = 1 << 20
 };
 
+/* By function. Those that have no time are among the costs, and the others not yet. */
+static struct perun_error *count_samples(const struct perun_profile *profile, uint64_t **ret)
+{
+	AUTO_FREE uint64_t *by_site = NULL;
+	TRY(ALLOCATE(by_site, profile->sites.count));
+	TRY(ALLOCATE(*ret, profile->functions.count));
+	vec_for_each(sample, &profile->samples)
+		by_site[sample->site]++;
+	vec_for_each(metric, &profile->metrics)
+		vec_for_each(cost, &metric->site_costs)
+			by_site[cost->place]++;
+	for (size_t i = 1; i < profile->sites.count; i++)
+		(*ret)[profile->sites.at[i].function] += by_site[i];
+	return NULL;
+}
+
 struct perun_error *namer_keep_code(struct namer *namer)
 {
-	AUTO_FREE uint64_t *leaves = NULL; /* by function */
-	TRY(ALLOCATE(leaves, namer->builder->profile->functions.count));
-	vec_for_each(place, &namer->places)
-		leaves[namer_function(namer, place->frame)] += place->leaves;
+	AUTO_FREE uint64_t *leaves = NULL;
+	TRY(count_samples(namer->builder->profile, &leaves));
 
 	/* A function may be several symbols: overloads, or a JIT's versions of it. */
 	SCOPED_VEC VEC(struct keyed) hot = { 0 };
 	for (size_t id = UNMAPPED_PLACE + 1; id < namer->places.count; id++) {
 		const struct place *place = &namer->places.at[id];
 		const struct binary *binary = namer->binaries.binaries.at[place->binary];
-		if (!place->leaves ||
+		if (!place->site ||
 		    (!binary->jit &&
 		     leaves[namer_function(namer, place->frame)] * HOT_ONE_IN < namer->stacks))
 			continue;

@@ -97,6 +97,10 @@ struct perun_error *stack_batch_add(struct stack_batch *batch, const uint32_t *f
 	struct waiting_stack *stack = &batch->stacks[batch->count];
 	*stack = (struct waiting_stack){ *sample, timed, batch->functions.count, depth };
 	stack->sample.node = PERUN_ROOT;
-	TRY(vec_append(&batch->functions, functions, depth));
+	TRY(vec_reserve(&batch->functions, depth + 1));
+	if (depth)
+		memcpy(batch->functions.at + batch->functions.count, functions,
+		       depth * sizeof(*functions));
+	batch->functions.count += depth;
 	return ++batch->count == STACK_BATCH_SIZE ? stack_batch_flush(batch) : NULL;
 }

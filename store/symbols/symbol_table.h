@@ -21,6 +21,10 @@ struct symbol {
 
 struct symbol_table {
 	VEC(struct symbol) symbols;
+	/** Once it is finished: how many symbols start before each stretch of 2^stretch_bits bytes.
+	 */
+	VEC(uint32_t) before_stretch;
+	int stretch_bits;
 	struct arena names; /* for those that no mapped file holds */
 };
 

@@ -30,6 +30,21 @@ TEST(sorts_stably_like_qsort)
 	}
 }
 
+TEST(merges_a_few_runs_stably)
+{
+	static struct keyed items[MOST], expected[MOST];
+	uint64_t seed = 4;
+	for (size_t runs = 2; runs < 20; runs++) {
+		for (size_t i = 0; i < MOST; i++) {
+			uint64_t last = i % (MOST / runs + 1) ? items[i - 1].key : 0;
+			expected[i] = items[i] = (struct keyed){ last + random_below(&seed, 3), i };
+		}
+		qsort(expected, MOST, sizeof(*expected), by_key_then_payload);
+		assert_ok(sort_keyed(items, MOST));
+		assert_memory_equal(items, expected, sizeof(items));
+	}
+}
+
 struct row {
 	int32_t number, position, copy;
 };
@@ -59,6 +74,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sorts_stably_like_qsort),
+		cmocka_unit_test(merges_a_few_runs_stably),
 		cmocka_unit_test(moves_whole_structs_by_a_signed_key),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
