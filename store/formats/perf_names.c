@@ -1,7 +1,10 @@
 #include "formats/perf_names.h"
 
-/* Remove p and P from the modifiers in "cycles:ppu", "cpu/cycles/pp" or "cpu/cycles:pp/". */
-static void drop_precision(char *name)
+/*
+ * Remove p and P from the modifiers in "cycles:ppu", "cpu/cycles/pp" or "cpu/cycles:pp/". Likewise
+ * H and h where perf spells out what it does anyway: its "cpu-clock:uhH" is a user's "cpu-clock:u".
+ */
+static void drop_modifiers(char *name)
 {
 	char *end = name + strlen(name);
 	if (end > name && end[-1] == '/')
@@ -12,9 +15,13 @@ static void drop_precision(char *name)
 	if (start == name || (*end && start[-1] != ':') ||
 	    !span_consists_of(span_between(start, end), "ukhIGHpPSDWebR"))
 		return;
+	size_t count = (size_t)(end - start);
+	bool host_is_default = !memchr(start, 'G', count);
+	bool is_user_only = memchr(start, 'u', count) && !memchr(start, 'k', count);
 	char *kept = start;
 	for (const char *at = start; at < end; at++)
-		if (*at != 'p' && *at != 'P')
+		if (*at != 'p' && *at != 'P' && !(*at == 'H' && host_is_default) &&
+		    !(*at == 'h' && is_user_only))
 			*kept++ = *at;
 	if (kept == start && start[-1] == ':')
 		kept--;
@@ -34,7 +41,7 @@ struct perun_error *perf_event_metric(struct perun_builder *builder, struct span
 	AUTO_FREE char *plain = strndup(name.at, name.length);
 	if (!plain)
 		return &out_of_memory;
-	drop_precision(plain);
+	drop_modifiers(plain);
 	struct metric kind = {
 		.source = "perf",
 		.name = plain,

@@ -12,6 +12,8 @@ HEADERS = [
     ("app  510    20.000100:     250000 cpu-clock: ", "app", 510, "cpu-clock", 250000),
     ("app 500/510 [003] 20.000100123: 7 cycles:ppp: ", "app", 510, "cycles", 7),
     ("app 510 20.000100: 7 cycles:uppp: ", "app", 510, "cycles:u", 7),
+    ("app 510 20.000100: 7 cycles:pppuhH: ", "app", 510, "cycles:u", 7),
+    ("app 510 20.000100: 7 cycles:hGH: ", "app", 510, "cycles:hGH", 7),
     ("app 510 [001] 1410597.984841: instructions: ", "app", 510, "instructions", 1),
     ("node-v011 510 cpu-clock: ", "node-v011", 510, "cpu-clock", 1),
     ("app 510     250000 cpu-clock: ", "app", 510, "cpu-clock", 250000),
