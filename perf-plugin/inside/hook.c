@@ -13,10 +13,11 @@ struct hook_frame {
 struct hook_sample {
 	uint64_t time, period;
 	int32_t pid, tid, cpu;
-	uint32_t attr_size, raw_size, frame_count;
+	uint32_t attr_size, raw_size, frame_count, chain_length;
 	const char *event, *comm;
 	const void *attr, *raw;
-	const struct hook_frame *frames; /* leaf first */
+	/** The chain, leaf first, and then the sample's own address if that is not its leaf. */
+	const struct hook_frame *frames;
 };
 
 FOR_PERF void perun_hook_start(char *const *arguments, int count);
@@ -97,17 +98,21 @@ static struct perun_error *build_chain(const struct hook_sample *sample, bool is
 {
 	hook.chain.count = 0;
 	const struct hook_frame *last = NULL;
+	bool was_in_kernel = true;
 	for (const struct hook_frame *frame = sample->frames;
-	     frame < sample->frames + sample->frame_count; frame++) {
-		bool in_kernel = is_in_kernel(frame),
-		     is_first = !last || in_kernel != is_in_kernel(last);
-		if (last && repeats_for_inlining(frame, last))
+	     frame < sample->frames + sample->chain_length; frame++) {
+		/* Stray numbers among user frames may look like addresses in the kernel. */
+		bool in_kernel = was_in_kernel && is_in_kernel(frame);
+		bool is_first = !last || in_kernel != was_in_kernel;
+		/* perf's unwinder may end with a return address of 0, less one. */
+		if (frame->ip == UINT64_MAX || (last && repeats_for_inlining(frame, last)))
 			continue;
 		if (is_first)
 			TRY(vec_push(&hook.chain, (uint64_t)(in_kernel ? PERF_CONTEXT_KERNEL
 								       : PERF_CONTEXT_USER)));
 		TRY(vec_push(&hook.chain, frame->ip + (is_unwound && !in_kernel && !is_first)));
 		last = frame;
+		was_in_kernel = in_kernel;
 	}
 	return NULL;
 }
@@ -124,15 +129,17 @@ void perun_hook_sample(const struct hook_sample *sample)
 	hook.sample = sample;
 	bool is_unwound = attr.sample_type & PERF_SAMPLE_STACK_USER;
 	session_check(build_chain(sample, is_unwound));
+	const struct hook_frame *leaf =
+		&sample->frames[sample->chain_length < sample->frame_count ? sample->chain_length
+									   : 0];
 	struct perf_sample parsed = {
-		.ip = sample->frames[0].ip,
+		.ip = leaf->ip,
 		.time = sample->time,
 		.period = sample->period,
 		.pid = sample->pid,
 		.tid = sample->tid,
 		.cpu = sample->cpu,
-		.mode = is_in_kernel(sample->frames) ? PERF_RECORD_MISC_KERNEL
-						     : PERF_RECORD_MISC_USER,
+		.mode = is_in_kernel(leaf) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
 		.is_unwound = is_unwound,
 	};
 	if (attr.sample_type & PERF_SAMPLE_CALLCHAIN)

@@ -27,6 +27,7 @@ class Sample(ctypes.Structure):
     _fields_ = [("time", c_uint64), ("period", c_uint64),
                 ("pid", c_int32), ("tid", c_int32), ("cpu", c_int32),
                 ("attr_size", c_uint32), ("raw_size", c_uint32), ("frame_count", c_uint32),
+                ("chain_length", c_uint32),
                 ("event", c_char_p), ("comm", c_char_p), ("attr", c_char_p), ("raw", c_char_p),
                 ("frames", POINTER(Frame))]
 
@@ -65,13 +66,16 @@ def leaf_of(event: Fields) -> Frame:
 def process_event(event: Fields) -> None:
     try:
         frames = [frame_of(entry) for entry in event["callchain"]] or [leaf_of(event)]
-        if frames[0].ip == event["sample"]["ip"] and not frames[0].symbol:
+        chain_length = len(frames)
+        if frames[0].ip != event["sample"]["ip"]:
+            frames.append(leaf_of(event))
+        elif not frames[0].symbol:
             frames[0] = leaf_of(event)
         fields, attr, raw = event["sample"], event["attr"], event.get("raw_buf") or b""
         library.perun_hook_sample(ctypes.byref(Sample(
             fields["time"], fields["period"], fields["pid"], fields["tid"], fields["cpu"],
-            len(attr), len(raw), len(frames), encoded(event["ev_name"]), encoded(event.get("comm")),
-            attr, raw, (Frame * len(frames))(*frames))))
+            len(attr), len(raw), len(frames), chain_length, encoded(event["ev_name"]),
+            encoded(event.get("comm")), attr, raw, (Frame * len(frames))(*frames))))
     except KeyError as missing:
         library.perun_hook_fail(encoded(f"perf gives scripts no {missing}; use 'perun import'"))
 

@@ -23,6 +23,8 @@ static const struct {
 				   "give a copy of its /proc/kallsyms with --kallsyms, or --vmlinux" },
 	[PROBLEM_VDSO_OTHER] = { "other_vdso", "it is part of another kernel than the running one",
 				 "import on the machine that recorded, or unpack its 'perf archive' into ~/.debug" },
+	[PROBLEM_VDSO_NARROW] = { "vdso32", "only a 32-bit process can read it",
+				  "record with a perf that has perf-read-vdso32, which caches a copy" },
 	[PROBLEM_GENERATED] = { "generated_code", "the code was made at run time",
 				"have the runtime write a perf map or a jitdump, as node does with --perf-prof" },
 };

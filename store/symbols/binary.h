@@ -27,6 +27,7 @@ enum symbol_problem {
 	PROBLEM_KERNEL_HIDDEN,
 	PROBLEM_KERNEL_OTHER,
 	PROBLEM_VDSO_OTHER,
+	PROBLEM_VDSO_NARROW, /* that of a 32-bit process, which we cannot map */
 	PROBLEM_GENERATED,
 	SYMBOL_PROBLEMS,
 };

@@ -122,7 +122,8 @@ static struct perun_error *locate_vdso(const struct binary_set *set, struct bina
 		accept_copy(binary);
 	TRY(open_cached(binary));
 	if (binary->problem)
-		binary->problem = PROBLEM_VDSO_OTHER;
+		binary->problem = strcmp(binary->identity.path, "[vdso]") ? PROBLEM_VDSO_NARROW
+									  : PROBLEM_VDSO_OTHER;
 	return NULL;
 }
 

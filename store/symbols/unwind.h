@@ -94,5 +94,5 @@ enum unwind_result {
 enum unwind_result unwind_step(const struct unwinder *unwinder, uint32_t id,
 			       struct unwind_state *state);
 
-/** Whether most of the code in the program at @path keeps a frame pointer. */
+/** Whether main() and most other code of the program at @path keep a frame pointer. */
 struct perun_error *program_has_frame_pointers(const char *path, bool *ret) MUST_CHECK;

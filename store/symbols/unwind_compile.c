@@ -144,28 +144,52 @@ static int vote(const struct unwinder *unwinder, const struct unwind_machine *ma
 	return saved == 3 ? 1 : -(saved == 1);
 }
 
-/* Stripped programs have no symbols to go by, so ask the unwind table about places all over. */
-struct perun_error *program_has_frame_pointers(const char *path, bool *ret)
+struct votes {
+	int with, without;
+};
+
+static struct perun_error *count_votes(struct binary *binary, uint64_t start, uint64_t size,
+				       struct votes *votes)
 {
 	enum {
 		PLACES = 1000
 	};
-	SCOPED(binary_set) set = { .origin.same_machine = true, .paths.debug_depth = DEBUG_NONE };
 	SCOPED(unwinder) unwinder = { 0 };
+	for (uint64_t i = 0; i < MIN(size, PLACES); i++) {
+		uint32_t rule;
+		TRY(unwind_compile(&unwinder, binary, start + i * MAX(size / PLACES, 1), &rule));
+		int given = vote(&unwinder, machine_of(binary), rule);
+		votes->with += given > 0;
+		votes->without += given < 0;
+	}
+	return NULL;
+}
+
+/*
+ * Stripped programs have no symbols to go by, so ask the unwind table about places all over.
+ * main() has a veto, as a library that was built otherwise, such as Rust's, may be most of the
+ * code.
+ */
+struct perun_error *program_has_frame_pointers(const char *path, bool *ret)
+{
+	SCOPED(binary_set) set = { .origin.same_machine = true, .paths.debug_depth = DEBUG_NONE };
 	struct binary *binary = NULL;
 	TRY(binary_set_add(&set, span_of(path), (struct binary_identity){ 0 }, &binary));
 	GElf_Shdr text;
-	const struct unwind_machine *machine =
-		elf_file_open(path, &binary->code) ? machine_of(binary) : NULL;
-	int votes = 0;
-	if (machine && elf_file_section(&binary->code, ".text", &text)) {
-		for (uint64_t at = 0; at < text.sh_size; at += text.sh_size / PLACES + 1) {
-			uint32_t rule;
-			TRY(unwind_compile(&unwinder, binary, text.sh_addr + at, &rule));
-			votes += vote(&unwinder, machine, rule);
+	/* On other machines there is no unwinder here to choose instead. */
+	*ret = elf_file_open(path, &binary->code) && !machine_of(binary);
+	if (!machine_of(binary) || !elf_file_section(&binary->code, ".text", &text))
+		return NULL;
+	struct votes all = { 0 }, in_main = { 0 };
+	TRY(count_votes(binary, text.sh_addr, text.sh_size, &all));
+	TRY(elf_read_symbols(&binary->code, SHT_SYMTAB, &binary->table));
+	vec_for_each(symbol, &binary->table.symbols) {
+		if (!symbol->open_ended && !strcmp(symbol->name, "main")) {
+			TRY(count_votes(binary, symbol->start, symbol->end - symbol->start,
+					&in_main));
+			break;
 		}
 	}
-	/* On other machines there is no unwinder here to choose instead. */
-	*ret = votes > 0 || (binary->code.elf && !machine);
+	*ret = all.with > all.without && (in_main.with || !in_main.without);
 	return NULL;
 }

@@ -4,6 +4,11 @@
 #include "base/cursor.h"
 #include "symbols/unwind.h"
 
+/* A frame pointer that is further away is taken for some other number. */
+enum {
+	USUAL_STACK_BYTES = 8 << 20
+};
+
 struct step {
 	const struct unwind_state *state;
 	uint64_t frame_address;
@@ -133,7 +138,10 @@ static enum unwind_result follow_frame_pointer(struct unwind_state *state)
 	if (!fetch(&step, machine->frame_pointer, &frame) || frame % machine->word_size ||
 	    frame < state->registers[machine->stack_pointer])
 		return UNWIND_FAILED;
-	if (!load(&step, frame, &saved) || !load(&step, frame + machine->word_size, &code) || !code)
+	if (!load(&step, frame, &saved) || !load(&step, frame + machine->word_size, &code))
+		return frame - state->stack_address < USUAL_STACK_BYTES ? failure(&step)
+									: UNWIND_FAILED;
+	if (!code)
 		return UNWIND_FAILED;
 	state->registers[machine->frame_pointer] = saved;
 	return arrive(state, frame + 2 * (uint64_t)machine->word_size, code, true);

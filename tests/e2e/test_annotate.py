@@ -28,7 +28,8 @@ def compile_frames(directory, compiler="gcc -g"):
 
 def instructions(program, name):
     listing = output_of("objdump", "--no-show-raw-insn", f"--disassemble={name}", program)
-    return {int(address, 16): text for address, text in re.findall(r"^ *(\w+):\t(.*)", listing, re.M)}
+    return {int(address, 16): text
+            for address, text in re.findall(r"^ *(\w+):\t(.*)", listing, re.M)}
 
 
 def sample_each(perun, program, places):
@@ -92,7 +93,8 @@ def hottest_line(perun, *options):
 
 def test_the_hot_line_of_a_recording(perun, stored):
     assert "i < 100000" in hottest_line(perun)["text"]
-    assert re.search(r"%  +\d+  +for \(volatile", perun("report", "--annotate", "leaf", "run").stdout)
+    listing = perun("report", "--annotate", "leaf", "run").stdout
+    assert re.search(r"%  +\d+  +for \(volatile", listing)
 
 
 def test_instructions_outlive_the_binary(perun, stored):

@@ -117,6 +117,34 @@ def test_record_picks_dwarf_for_lack_of_frame_pointers(perun, tmp_path, flag, ch
     assert any(stack.endswith("main;variable_frame") for stack in callers_of_leaf(perun, "frames"))
 
 
+def test_record_picks_dwarf_for_a_small_program_with_a_large_library(perun, tmp_path):
+    """Rust's library has frame pointers, and its programs have none."""
+    perf.require_perf()
+    library = build(tmp_path / "library.o", "frames.c", "-c", "-Dmain=work")
+    source = perun.write("main.c", "int work(int, char **);\n"
+                         "int main(int count, char **words) { return work(count, words); }")
+    program = build(tmp_path / "small", str(source), str(library), "-fomit-frame-pointer")
+    assert "recorded with --call-graph dwarf" in perun("record", program, 5).stderr
+
+
+def test_a_32_bit_vdso_is_not_blamed_on_another_kernel(perun):
+    path = perun.write("perf.data", data.as_file(
+        [data.mmap(1, "[vdso]", 0xf7000000, 0x2000), data.sample(2, 0xf7000500)]))
+    assert losses(perun.json("report", path))["vdso32"] == 1
+
+
+def test_a_short_copy_of_jit_frames_is_not_blamed_on_unwind_tables(perun):
+    registers, stack, code, top = 1 << 12, 1 << 13, 0x10000, 0x7ff000000000
+    attr = bytearray(data.attr())
+    struct.pack_into("<Q", attr, 24, struct.unpack_from("<Q", attr, 24)[0] | registers | stack)
+    struct.pack_into("<QI", attr, 80, 0xfff, 16)
+    state = data.words(2, *[0] * 6, top + 64, top, code, 0, 0, 0) + data.words(16, 0, 0, 16)
+    path = perun.write("perf.data", data.as_file(
+        [data.mmap(1, "//anon", code, 0x1000),
+         data.record(9, data.sample(2, code)[8:] + state, data.USER)], [bytes(attr)]))
+    assert losses(perun.json("report", path)) == {"generated_code": 1, "short_stack_copy": 1}
+
+
 @pytest.mark.parametrize("depth, root", [(2, ""), (32, f"{CUT};")])
 def test_call_stacks_from_the_last_branch_record(perun, tmp_path, depth, root):
     """Few machines have one, so the recording is written here."""

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from support import inside_perf, perf
+from support import perf_data as data
 from support.inside_perf import PLUGIN, WAYS
 from support.perun import BUILD, ROOT
 from support.reports import losses, self_costs, totals
@@ -40,7 +41,8 @@ def check_same(perun, path, *filters):
 
 
 @each_way
-@pytest.mark.parametrize("options", ["-g", "", "-g -z", "-g -e cpu-clock,page-faults"])
+@pytest.mark.parametrize("options", ["-g", "", "-g -z", "-g -e cpu-clock,page-faults",
+                                     "-g --user-callchains -F 20000"])
 def test_the_same_tree(perun, tmp_path, frames, way, options):
     path = perf.record(tmp_path / "perf.data", options, frames, 20)
     assert "run 1 as 'inside'" in inside_perf.run(perun, way, path, "name=inside", "inline")
@@ -81,12 +83,23 @@ def test_the_run_is_described(perun, recording, way):
 
 def test_dwarf_goes_through_the_hook_alone(perun, tmp_path, frames):
     path = perf.record(tmp_path / "perf.data", "-F 999 --call-graph dwarf", frames, 20)
-    for source, content in (path, b""), ("-", perf.record(
-            tmp_path / "pipe.data", "-F 999 --call-graph dwarf", frames, 5, pipe=True).read_bytes()):
+    pipe = perf.record(tmp_path / "pipe.data", "-F 999 --call-graph dwarf", frames, 5, pipe=True)
+    for source, content in (path, b""), ("-", pipe.read_bytes()):
         assert "'perun import" in inside_perf.run(perun, "plugin", source, status=2, input=content)
     assert not perun.store.exists()
     inside_perf.run(perun, "hook", path, "name=inside")
     assert perun.folded("--focus", "leaf", "inside") == perun.folded("--focus", "leaf", path)
+
+
+@each_way
+def test_a_stray_number_among_user_frames_is_not_the_kernels(perun, tmp_path, way):
+    program = build(tmp_path / "stacks", "stacks.c", "-no-pie")
+    at = addresses(program)
+    path = perun.write("perf.data", data.as_file(
+        [data.load(1, program),
+         data.sample(time.monotonic_ns() + 10**10, at["hot_one"] + 4, 0x8899aabbccddeeff)]))
+    assert "kernel" not in inside_perf.run(perun, way, path, "name=inside")
+    assert perun.folded("inside") == {"[unknown];hot_one": 1}
 
 
 def test_the_hook_undoes_perfs_inlining(perun, recording):
@@ -116,9 +129,10 @@ def test_nothing_is_stored_when_perf_fails(perun, tmp_path, frames, way):
 
 def test_an_interrupted_run_says_so(perun, tmp_path, frames):
     content = perf.record(tmp_path / "pipe.data", "-g -m4", frames, 100, pipe=True).read_bytes()
-    with subprocess.Popen(inside_perf.command("plugin", "-", "name=part"), env=perun.environment,
-                          stdin=subprocess.PIPE, stderr=subprocess.DEVNULL,
-                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    with subprocess.Popen(
+            inside_perf.command("plugin", "-", "name=part"), env=perun.environment,
+            stdin=subprocess.PIPE, stderr=subprocess.DEVNULL,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         # This is more than a pipe holds, so perf has read most of it when the write returns.
         process.stdin.write(content)
         process.stdin.flush()
@@ -150,7 +164,7 @@ def test_perf_finds_what_is_installed_for_it(perun, tmp_path, frames):
                          env={**perun.environment, "PERF_EXEC_PATH": str(place)})
 
     assert "perun.so" in script("--list-dlfilters") and "perun" in script("--list")
-    script("record", "perun", "-o", "perf.data", "--user-callchains", frames, 10)
+    script("record", "perun", "-o", "perf.data", frames, 10)
     script("report", "perun", "name=hook", "label=a=b c", "-i", "perf.data")
     script("--dlfilter", "perun.so", "--dlarg", "name=plugin")
     assert self_costs(perun.json("report", "hook"))["frames", "leaf"] > 0
