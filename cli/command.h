@@ -20,6 +20,9 @@ struct arguments {
 	const char *time;
 	struct annotate_options annotate;
 
+	const char *function, *commit, *older_than, *build;
+	bool inclusive, dry_run;
+
 	bool json, stacks, top_down, bottom_up, thread_frames, runs, all, no_lines;
 	bool exact, shares;
 	const char *threshold;
@@ -75,6 +78,8 @@ struct command {
 
 extern const struct command record_command, import_command, list_command, rm_command,
 	report_command, diff_command, export_command;
+
+extern const struct command log_command;
 
 /* options.c */
 

@@ -114,35 +114,58 @@ static struct perun_error *select_to_remove(struct perun_store *store, const cha
 	return NULL;
 }
 
-static struct perun_error *remove_runs(struct perun_store *store, const char *const *names,
-				       size_t count, bool all_generations, size_t *ret)
+int run_id_compare(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+struct perun_error *store_select_removal(struct perun_store *store, const struct removal *removal,
+					 run_id_vec *ret)
+{
+	SCOPED_VEC run_id_vec named = { 0 };
+	for (size_t i = 0; i < removal->count; i++)
+		TRY(select_to_remove(store, removal->names[i], removal->all_generations, &named));
+	if (!removal->count && store->has_tables)
+		TRY(collect(query_start(store, "SELECT id FROM run"), &named));
+	vec_sort(&named, run_id_compare);
+	vec_for_each(run, &named) {
+		int64_t date = 0;
+		TRY(sql_int(store, &date, "SELECT date FROM run WHERE id = ?", SQL_INT(*run)));
+		if ((run == named.at || *run != run[-1]) &&
+		    (!removal->by_age || date < removal->before))
+			TRY(vec_push(ret, *run));
+	}
+	return NULL;
+}
+
+static struct perun_error *remove_runs(struct perun_store *store, const struct removal *removal,
+				       size_t *ret)
 {
 	/* Select first: removing NAME changes what NAME~1 means. */
 	SCOPED_VEC run_id_vec runs = { 0 };
-	for (size_t i = 0; i < count; i++)
-		TRY(select_to_remove(store, names[i], all_generations, &runs));
-	*ret = 0;
-	vec_for_each(run, &runs) {
+	TRY(store_select_removal(store, removal, &runs));
+	*ret = runs.count;
+	if (!runs.count)
+		return NULL;
+	vec_for_each(run, &runs)
 		TRY(sql_run(store, "DELETE FROM run WHERE id = ?", SQL_INT(*run)));
-		*ret += (size_t)sqlite3_changes(store->db);
-	}
 	return sql_run(store,
 		       "DELETE FROM function WHERE id NOT IN (SELECT function FROM run_function)");
 }
 
-struct perun_error *store_remove(struct perun_store *store, const char *const *names, size_t count,
-				 bool all_generations, size_t *ret)
+struct perun_error *store_remove(struct perun_store *store, const struct removal *removal,
+				 size_t *ret)
 {
 	bool exists;
 	TRY(store_exists(store, &exists));
-	/* Without a store, the first name is not found, and no file is made. */
+	/* Without a store nothing is found, and no file is made. */
 	if (exists)
 		TRY(store_begin_write(store));
-	return store_end(store, remove_runs(store, names, count, all_generations, ret));
+	return store_end(store, remove_runs(store, removal, ret));
 }
 
 struct perun_error *perun_store_remove(struct perun_store *store, const char *name)
 {
 	size_t removed;
-	return store_remove(store, &name, 1, false, &removed);
+	return store_remove(store, &(struct removal){ .names = &name, .count = 1 }, &removed);
 }

@@ -25,6 +25,10 @@ struct perun_store {
 /** Take the write lock, making the file and its tables if need be. */
 struct perun_error *store_begin_write(struct perun_store *store) MUST_CHECK;
 
+/** Add @runs in the transaction that store_begin_write() has opened. */
+struct perun_error *store_write_locked(struct perun_store *store, struct addition *runs,
+				       size_t count) MUST_CHECK;
+
 /** Explain the connection's last failure. */
 struct perun_error *store_failure(struct perun_store *store) ERROR_MAKER;
 

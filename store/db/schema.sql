@@ -17,7 +17,8 @@ CREATE TABLE run (
 	cpu TEXT NOT NULL,
 	architecture TEXT NOT NULL,
 	kernel TEXT NOT NULL,
-	git_commit TEXT NOT NULL
+	git_commit TEXT NOT NULL,
+	identity INTEGER NOT NULL UNIQUE
 );
 CREATE INDEX run_by_name ON run (name, generation);
 

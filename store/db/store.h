@@ -28,6 +28,7 @@ DEFINE_AUTO(packed_run, packed_run_free)
 struct addition {
 	const char *name;
 	struct packed_run *packed;
+	int64_t identity; /* of a run from another store, whose siblings go uncounted; else 0 */
 	/* Set by store_write(). */
 	int64_t id;
 	int64_t siblings; /* the runs of its generation, itself included */
@@ -38,9 +39,26 @@ struct addition {
 struct perun_error *store_write(struct perun_store *store, struct addition *runs,
 				size_t count) MUST_CHECK;
 
-/** Delete what each of @names selects, in one transaction, and count the runs. */
-struct perun_error *store_remove(struct perun_store *store, const char *const *names, size_t count,
-				 bool all_generations, size_t *ret) MUST_CHECK;
+bool is_store_file(const char *path);
+
+struct absorbed {
+	size_t added, known;
+};
+
+/** Add the runs of the stores at @paths that @store lacks, in one transaction. */
+struct perun_error *store_absorb(struct perun_store *store, const char *const *paths, size_t count,
+				 struct absorbed *ret) MUST_CHECK;
+
+struct removal {
+	const char *const *names; /* or run ids; none stands for all runs */
+	size_t count;
+	bool all_generations, by_age;
+	int64_t before; /* Unix time */
+};
+
+/** Delete what @removal selects, in one transaction, and count the runs. */
+struct perun_error *store_remove(struct perun_store *store, const struct removal *removal,
+				 size_t *ret) MUST_CHECK;
 
 /* Reading. Between store_begin_read() and store_end(), no writer changes what is seen. */
 
@@ -50,6 +68,7 @@ struct perun_error *store_begin_read(struct perun_store *store) MUST_CHECK;
 struct perun_error *store_end(struct perun_store *store, struct perun_error *error) MUST_CHECK;
 
 typedef VEC(int64_t) run_id_vec;
+int run_id_compare(const void *a, const void *b);
 
 /** The runs that NAME or NAME~N means, oldest first. There may be none. */
 struct perun_error *store_select_name(struct perun_store *store, const char *name,
@@ -57,6 +76,10 @@ struct perun_error *store_select_name(struct perun_store *store, const char *nam
 /** Likewise for ID or run:ID. */
 struct perun_error *store_select_id(struct perun_store *store, const char *id,
 				    run_id_vec *ret) MUST_CHECK;
+
+/** The runs that store_remove() would delete, in ascending order. */
+struct perun_error *store_select_removal(struct perun_store *store, const struct removal *removal,
+					 run_id_vec *ret) MUST_CHECK;
 
 /** Enough of a run to list it. */
 struct catalog_entry {

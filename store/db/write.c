@@ -111,6 +111,8 @@ static struct perun_error *choose_generation(struct perun_store *store, struct a
 	*addition->change = '\0';
 	for (addition->siblings = 1; query_next(&earlier); addition->siblings++) {
 		*ret = query_int(&earlier, 1) & INT32_MAX;
+		if (addition->siblings > RUNS_COMPARED && addition->identity)
+			break;
 		if (addition->siblings > RUNS_COMPARED)
 			continue;
 		AUTO(perun_profile) *old = NULL;
@@ -132,15 +134,18 @@ static struct perun_error *write_run(struct perun_store *store, struct addition 
 	const char *const *facts = run->facts;
 	int64_t generation;
 	TRY(choose_generation(store, addition, &generation));
-	TRY(sql_run(store, "INSERT INTO run VALUES (NULL, ?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?)",
-		    SQL_TEXT(addition->name), SQL_INT(generation), SQL_INT(run->date),
-		    SQL_INT_IF(run->exit_status != NO_EXIT_STATUS, run->exit_status),
-		    SQL_INT(run->failed), SQL_INT(run->dirty),
-		    SQL_INT_IF(run->timed, run->clock_origin), SQL_INT(run->duration),
-		    SQL_TEXT(facts[RUN_SOURCE]), SQL_TEXT(facts[RUN_COMMAND]),
-		    SQL_TEXT(facts[RUN_PROGRAM]), SQL_TEXT(facts[RUN_MACHINE]),
-		    SQL_TEXT(facts[RUN_CPU]), SQL_TEXT(facts[RUN_ARCHITECTURE]),
-		    SQL_TEXT(facts[RUN_KERNEL]), SQL_TEXT(facts[RUN_COMMIT])));
+	TRY(sql_run(
+		store,
+		"INSERT INTO run VALUES (NULL, ?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?, coalesce(?, random()))",
+		SQL_TEXT(addition->name), SQL_INT(generation), SQL_INT(run->date),
+		SQL_INT_IF(run->exit_status != NO_EXIT_STATUS, run->exit_status),
+		SQL_INT(run->failed), SQL_INT(run->dirty),
+		SQL_INT_IF(run->timed, run->clock_origin), SQL_INT(run->duration),
+		SQL_TEXT(facts[RUN_SOURCE]), SQL_TEXT(facts[RUN_COMMAND]),
+		SQL_TEXT(facts[RUN_PROGRAM]), SQL_TEXT(facts[RUN_MACHINE]),
+		SQL_TEXT(facts[RUN_CPU]), SQL_TEXT(facts[RUN_ARCHITECTURE]),
+		SQL_TEXT(facts[RUN_KERNEL]), SQL_TEXT(facts[RUN_COMMIT]),
+		SQL_INT_IF(addition->identity, addition->identity)));
 	addition->id = sqlite3_last_insert_rowid(store->db);
 
 	struct parameter id = SQL_INT(addition->id);
@@ -230,8 +235,8 @@ static struct perun_error *write_columns(struct perun_store *store, int64_t run,
 	return NULL;
 }
 
-static struct perun_error *write_runs(struct perun_store *store, struct addition *runs,
-				      size_t count)
+struct perun_error *store_write_locked(struct perun_store *store, struct addition *runs,
+				       size_t count)
 {
 	for (struct addition *run = runs; run < runs + count; run++) {
 		TRY(write_run(store, run));
@@ -247,7 +252,7 @@ struct perun_error *store_write(struct perun_store *store, struct addition *runs
 	for (size_t i = 0; i < count; i++)
 		TRY(store_check_name(runs[i].name));
 	TRY(store_begin_write(store));
-	return store_end(store, write_runs(store, runs, count));
+	return store_end(store, store_write_locked(store, runs, count));
 }
 
 struct perun_error *perun_store_add(struct perun_store *store, const char *name,

@@ -5,7 +5,7 @@
 #include "db/history.h"
 
 enum {
-	MAX_DISTANCE = 10000,
+
 	MIN_DIGITS = 7,
 	NAMES_SHOWN = 8,
 };
@@ -31,7 +31,8 @@ void run_selection_release(struct run_selection *selection)
 	free(selection->warning);
 }
 
-struct perun_error *join_names(const struct string_pool *names, const char *suffix, char **ret)
+static struct perun_error *join_names(const struct string_pool *names, const char *suffix,
+				      char **ret)
 {
 	SCOPED_VEC byte_vec text = { 0 };
 	for (uint32_t i = 0; i < MIN(names->strings.count, NAMES_SHOWN); i++) {
@@ -91,7 +92,7 @@ static struct perun_error *find_profiled(struct search *search, bool exact,
 		if (string_is_known(&search->profiled, span_of(commit->hex)))
 			return NULL;
 		struct commit read = { 0 };
-		if (!exact && search->profiled.strings.count && *distance < MAX_DISTANCE)
+		if (!exact && search->profiled.strings.count && *distance < MAX_UNPROFILED)
 			TRY(repository_read_commit(search->repository, commit, &read));
 		*commit = read.first_parent;
 	}

@@ -6,6 +6,10 @@
 /** Ends the name of the runs that "bisect" takes. They give way to others at their commit. */
 #define BISECT_SUFFIX ".bisect"
 
+enum {
+	MAX_UNPROFILED = 10000 /* commits in a row, after which a search for runs ends */
+};
+
 struct run_selection {
 	run_id_vec runs;
 	char *warning;	/* or NULL */
@@ -21,10 +25,6 @@ void run_selection_release(struct run_selection *selection);
  */
 struct perun_error *select_runs(struct perun_store *store, const char *text, bool is_file,
 				bool exact, struct run_selection *ret) MUST_CHECK;
-
-/** @names, joined for a message, each followed by @suffix. The caller frees them. */
-struct perun_error *join_names(const struct string_pool *names, const char *suffix,
-			       char **ret) MUST_CHECK;
 
 /** The only one of @names, those of "bisect" apart, or NULL. */
 const char *sole_workload(const struct string_pool *names);
