@@ -7,6 +7,7 @@
 enum exit_status {
 	EXIT_FINE = 0,
 	EXIT_ERROR = 2,
+	EXIT_INCONCLUSIVE = 3,
 };
 
 /** Everything that any command can be given. An option that was not given is zero. */
@@ -20,7 +21,7 @@ struct arguments {
 	const char *time;
 	struct annotate_options annotate;
 
-	const char *function, *commit, *older_than, *build;
+	const char *function, *commit, *older_than, *build, *min_runs;
 	bool inclusive, dry_run;
 
 	bool json, stacks, top_down, bottom_up, thread_frames, runs, all, no_lines;
@@ -79,7 +80,7 @@ struct command {
 extern const struct command record_command, import_command, list_command, rm_command,
 	report_command, diff_command, export_command;
 
-extern const struct command log_command;
+extern const struct command log_command, bisect_command;
 
 /* options.c */
 

@@ -25,7 +25,8 @@ static _Noreturn void become(const char *const *argv, const struct child_options
 
 	char go;
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
-		execvp(argv[0], (char *const *)argv);
+		if (!options->directory || !chdir(options->directory))
+			execvp(argv[0], (char *const *)argv);
 		int cause = errno;
 		send(gate, &cause, sizeof(cause), MSG_NOSIGNAL);
 	}

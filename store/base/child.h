@@ -17,6 +17,8 @@ struct child_options {
 	bool helper;
 	/** Its signal mask, if not ours. */
 	const sigset_t *mask;
+	/** Its working directory, if not ours. */
+	const char *directory;
 };
 
 struct child {

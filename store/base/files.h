@@ -23,5 +23,8 @@ struct perun_error *temporary_file(int *ret) MUST_CHECK;
 /** Make the directories above @path. Under sudo they go to the user who called it. */
 struct perun_error *make_parents(const char *path) MUST_CHECK;
 
+/** Remove @path and all below it, as far as that is possible. Links are not followed. */
+void remove_tree(const char *path);
+
 /** Under sudo, give @path, which this process has just made, to the user who called it. */
 void give_to_sudo_user(const char *path);

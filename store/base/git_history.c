@@ -124,7 +124,11 @@ struct perun_error *repository_find(struct repository *git, const char *revision
 				    struct commit_id *ret)
 {
 	git_object *commit = NULL;
-	int status = find_object(git, revision, GIT_OBJECT_COMMIT, &commit);
+	/* libgit2 1.5 does not know that "@" is short for HEAD. */
+	AUTO_FREE char *spelled = NULL;
+	bool is_head = *revision == '@' && strchr("~^", revision[1]);
+	TRY(format_string(&spelled, "%s%s", is_head ? "HEAD" : "", revision + is_head));
+	int status = find_object(git, spelled, GIT_OBJECT_COMMIT, &commit);
 	*ret = (struct commit_id){ 0 };
 	if (status == GIT_EAMBIGUOUS && strlen(revision) >= GIT_OID_MINPREFIXLEN)
 		return fail("revision '%s' is ambiguous; give more of its digits", revision);

@@ -19,7 +19,7 @@ enum {
 	SURE_RUNS =
 		3, /* an observation of this many is no accident, and may be a level by itself */
 	MIN_WINDOW = 4,
-KNOWN_NOISE = 16, /* a shorter series does not tell what is a spike */
+	KNOWN_NOISE = 16, /* a shorter series does not tell what is a spike */
 };
 
 /** Sums over all earlier observations. */
@@ -107,10 +107,11 @@ static bool is_significant(const struct detector *detector, struct split *split)
 	double explained = explained_squares(detector, *split);
 	double residual = last->squares - first->squares - size * mean * mean - explained;
 	/* A median of distances is worth about a third as many independent values. */
-double borrowed = ((double)detector->count - size) / 3, freedom = size - 2 + borrowed;
-double pooled = (residual + borrowed * pow(detector->noise * mean, 2)) / freedom;
-double variance = fmax(fmax(residual / fmax(size - 2, 1), pooled), (last->counting_variance - first->counting_variance) / size);
-if (variance <= 0 || !is_step(mean_of(detector, split->start, split->at),
+	double borrowed = ((double)detector->count - size) / 3, freedom = size - 2 + borrowed;
+	double pooled = (residual + borrowed * pow(detector->noise * mean, 2)) / freedom;
+	double variance = fmax(fmax(residual / fmax(size - 2, 1), pooled),
+			       (last->counting_variance - first->counting_variance) / size);
+	if (variance <= 0 || !is_step(mean_of(detector, split->start, split->at),
 				      mean_of(detector, split->at, split->end)))
 		return false;
 	split->t = sqrt(explained / variance);
@@ -121,7 +122,7 @@ if (variance <= 0 || !is_step(mean_of(detector, split->start, split->at),
 static bool can_be_level(const struct detector *detector, size_t start, size_t end)
 {
 	bool is_outermost = !start || end == detector->count;
-return end - start >= (is_outermost ? 2 : 3) || detector->series[start].runs >= SURE_RUNS;
+	return end - start >= (is_outermost ? 2 : 3) || detector->series[start].runs >= SURE_RUNS;
 }
 
 /* It is at @start if there is none. */
@@ -218,8 +219,8 @@ struct perun_error *find_change_points(struct observation *series, size_t count,
 	AUTO_FREE struct sums *sums = NULL;
 	TRY(ALLOCATE(sums, count + 1));
 	/* Each place is tried at each scale. */
-double tries = (double)count * log2((double)count) / 2;
-struct detector detector = { series, count, sums, .max_p = FALSE_ALARMS / tries };
+	double tries = (double)count * log2((double)count) / 2;
+	struct detector detector = { series, count, sums, .max_p = FALSE_ALARMS / tries };
 	TRY(estimate_noise(&detector));
 	for (size_t i = 0; i < count; i++) {
 		double value = without_spike(&detector, i);

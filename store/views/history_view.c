@@ -171,9 +171,9 @@ struct perun_error *histories_print(const struct histories *histories, size_t li
 
 static void amount_json(struct json *json, const char *key, double value)
 {
-struct number_text digits;
-snprintf(digits.text, sizeof(digits.text), "%.15g", value);
-json_raw(json, key, digits.text);
+	struct number_text digits;
+	snprintf(digits.text, sizeof(digits.text), "%.15g", value);
+	json_raw(json, key, digits.text);
 }
 
 static void point_json(struct json *json, const struct history *history, size_t index)

@@ -12,7 +12,7 @@ import pytest
 from support import gecko
 from support import jitdump, perf_data
 from support.perun import BUILD
-from support.programs import build_spinner, output_of, record_spinner
+from support.programs import SPINNER, build_spinner, output_of, record_spinner
 from support.workloads import build
 
 FOLDED = "# comment\nmain;a b;c 12\r\nmain;a 0.5\n#<Class>;x 1e3\n 4\n"
@@ -73,6 +73,7 @@ def chunks(directory):
 # A target's name, and what makes its seeds in a directory.
 SEEDS = {
     "chunk": chunks,
+    "definitions": lambda _: [SPINNER, 'A::A() : b{1} { /* } */ c("}");\n#if 1\n{\n#else\n{\n}}'],
     "elf": lambda directory: [build_spinner(directory).read_bytes()],
     "folded": lambda _: [FOLDED, FOLDED.encode("utf-16"), gzip.compress(FOLDED.encode(), mtime=0)],
     "gecko": lambda _: gecko.seeds(),
