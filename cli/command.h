@@ -78,7 +78,7 @@ struct command {
 };
 
 extern const struct command record_command, import_command, list_command, rm_command,
-	report_command, diff_command, export_command;
+	report_command, diff_command, merge_command, export_command;
 
 extern const struct command log_command, bisect_command;
 

@@ -89,6 +89,8 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	(void)status;
 	writer *write = write_format;
 	TRY(choose_writer(arguments, &write));
+	/* Other programs read the other formats, and want the stacks as they are. */
+	arguments->exact |= write != write_svg;
 	arguments->open.with_streams =
 		write == write_format && format_named(arguments->format)->writes_streams;
 	/* A quarter of a pixel, on a page of the usual width. */
@@ -127,6 +129,6 @@ const struct command export_command = {
 		"Write PROFILE in another format; with TARGET, write their difference.\n" PROFILE_HELP,
 	.min_operands = 1,
 	.max_operands = 2,
-	.groups = { &options, &filter_options, &symbol_options, &common_options },
+	.groups = { &options, &compare_options, &filter_options, &symbol_options, &common_options },
 	.run = run,
 };

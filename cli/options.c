@@ -13,7 +13,7 @@ const struct option_group common_options = {
 };
 
 const struct option_group filter_options = {
-	"Filters (a GLOB matches a whole name; each but --time may be repeated)",
+	"Filters (a GLOB matches a whole name; those with one may be repeated)",
 	(const struct option_spec[]){
 		OPTION("thread", 0, "ID|GLOB", open.filter.threads, "only these threads"),
 		OPTION("process", 0, "ID|GLOB", open.filter.processes, "only these processes"),
@@ -22,6 +22,10 @@ const struct option_group filter_options = {
 		OPTION("exclude", 0, "GLOB", open.filter.exclude, "no stacks with such a function"),
 		OPTION("hide", 0, "GLOB", open.filter.hide,
 		       "give such a function's cost to its caller"),
+		OPTION("fold-recursion", 0, NULL, open.filter.fold_recursion,
+		       "show a recursive call as the first call of its function"),
+		OPTION("hide-templates", 0, NULL, open.filter.hide_templates,
+		       "leave out template arguments"),
 		{ 0 },
 	},
 };

@@ -32,6 +32,7 @@ const struct option_group compare_options = {
 void subject_release(struct subject *subject)
 {
 	overlay_release(&subject->overlay);
+	matching_release(&subject->matching);
 	perun_profile_free(subject->profiles[BASE]);
 	perun_profile_free(subject->profiles[TARGET]);
 }
@@ -70,9 +71,14 @@ struct perun_error *subject_open(struct subject *subject, const struct arguments
 {
 	char **names = arguments->operands;
 	TRY(parse_view(arguments, &subject->view));
+	struct open_options options = arguments->open;
+	options.filter.keep_inlined = arguments->operand_count == SIDES && !arguments->exact;
+	/* Matching consults inlined frames. */
+	if (options.filter.keep_inlined && !arguments->no_lines && !options.filter.expand_inlined)
+		options.read.symbols.debug_depth = DEBUG_OWN;
 	for (size_t side = BASE; side < arguments->operand_count; side++) {
 		subject->view.names[side] = names[side];
-		TRY(profile_open(store, names[side], &arguments->open, &subject->profiles[side]));
+		TRY(profile_open(store, names[side], &options, &subject->profiles[side]));
 	}
 	for (size_t side = BASE; side < arguments->operand_count; side++)
 		say_warnings(names[side], subject->profiles[side]);
@@ -81,25 +87,31 @@ struct perun_error *subject_open(struct subject *subject, const struct arguments
 
 struct perun_error *subject_overlay(struct subject *subject, const struct arguments *arguments)
 {
-	const struct perun_profile *base = subject->profiles[BASE],
-				   *target = subject->profiles[TARGET];
-	TRY(overlay_init(&subject->overlay, base, target, arguments->metric));
-	subject->view.overlay = &subject->overlay;
-	subject->view.one_metric = arguments->metric;
-	struct decimal percent;
+	struct comparison_options options = { arguments->metric, arguments->exact,
+					      arguments->shares,
+					      .has_threshold = arguments->threshold };
+	struct decimal percent = { 0 };
 	if (arguments->threshold && !decimal_parse(span_of(arguments->threshold), &percent))
 		return fail("--threshold takes a number of percent, not '%s'",
 			    arguments->threshold);
-	vec_for_each(pair, &subject->overlay.metrics)
-		if (arguments->threshold)
-			pair->threshold =
-				(double)percent.digits / (double)power_of_ten(percent.scale + 2);
-	const struct metric *shown = subject->overlay.metrics.at->of[BASE];
-	if (target && !arguments->metric && shown != base->metrics.at &&
-	    !view_is_of_counters(&subject->view))
-		say("warning: the two measure %s and %s, so they are compared by %s, which means little "
-		    "unless both sampled alike",
-		    base->metrics.at->label, target->metrics.at->label, shown->label);
+	options.threshold = (double)percent.digits / (double)power_of_ten(percent.scale + 2);
+	TRY(compare_profiles(subject->profiles, &options, &subject->overlay, &subject->matching));
+	subject->view.overlay = &subject->overlay;
+	subject->view.matching = &subject->matching;
+	subject->view.one_metric = arguments->metric;
+
+	SCOPED_VEC difference_vec differences = { 0 };
+	TRY(find_differences(&subject->overlay, &differences));
+	vec_for_each(difference, &differences) {
+		if (strcmp(difference->what, "event") != 0)
+			say("warning: the %s differs: '%s' before, '%s' after", difference->what,
+			    difference->of[BASE], difference->of[TARGET]);
+		else if (!arguments->metric && !view_is_of_counters(&subject->view))
+			say("warning: the two measure %s and %s, so they are compared by %s, which means little "
+			    "unless both sampled alike",
+			    difference->of[BASE], difference->of[TARGET],
+			    subject->overlay.metrics.at->of[BASE]->label);
+	}
 	return NULL;
 }
 

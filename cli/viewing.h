@@ -10,6 +10,7 @@ extern const struct option_group view_options, compare_options;
 struct subject {
 	struct perun_profile *profiles[SIDES];
 	struct overlay overlay;
+	struct matching matching;
 	struct view view;
 };
 

@@ -1,6 +1,7 @@
 #include "collect/namer.h"
 
 #include "formats/perf_names.h"
+#include "symbols/code_hash.h"
 #include "symbols/debug_info.h"
 
 struct perun_error *namer_init(struct namer *namer, struct perun_builder *builder,
@@ -71,6 +72,7 @@ static struct perun_error *function_of(struct namer *namer, const struct binary 
 			TRY(symbol_display_name(symbol->name, &name));
 		TRY(builder_function(builder, span_of(name ? name : symbol->name), object, file,
 				     &symbol->memo));
+		builder_note_code(builder, symbol->memo, code_hash(binary, symbol));
 	}
 	*ret = symbol->memo;
 	return NULL;

@@ -111,7 +111,8 @@ static struct perun_error *load_thread(const struct loader *loader, const struct
 static struct perun_error *load_function(const struct loader *loader, const struct query *row)
 {
 	struct perun_profile *profile = loader->profile;
-	struct function function = { .inlined = query_int(row, 5) };
+	struct function function = { .inlined = query_int(row, 5),
+				     .code_hash = (uint32_t)query_int(row, 6) };
 	TRY(keep(loader, row, 0, &function.name));
 	TRY(keep(loader, row, 1, &function.object));
 	TRY(keep(loader, row, 2, &function.file));
@@ -165,10 +166,11 @@ static struct perun_error *load_costs(const struct loader *loader, enum load_dep
 		     "SELECT pid, tid, process, name, task FROM thread WHERE run = ? "
 		     "ORDER BY position",
 		     load_thread));
-	TRY(each_row(loader,
-		     "SELECT name, object, file, hash, position, inlined FROM run_function "
-		     "LEFT JOIN function ON id = function WHERE run = ? ORDER BY position",
-		     load_function));
+	TRY(each_row(
+		loader,
+		"SELECT name, object, file, hash, position, inlined, code_hash FROM run_function "
+		"LEFT JOIN function ON id = function WHERE run = ? ORDER BY position",
+		load_function));
 	TRY(vec_push(&profile->sites, (struct site){ .function = NONE }));
 	SCOPED(transfer) transfer = { .store = loader->store, .run = loader->id };
 	TRY(transfer_profile(&transfer, profile, depth));

@@ -87,6 +87,7 @@ CREATE TABLE run_function (
 	position INTEGER NOT NULL,
 	function INTEGER NOT NULL,
 	inlined INTEGER NOT NULL,
+	code_hash INTEGER NOT NULL,
 	PRIMARY KEY (run, position)
 ) WITHOUT ROWID;
 

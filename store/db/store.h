@@ -29,6 +29,11 @@ struct addition {
 	const char *name;
 	struct packed_run *packed;
 	int64_t identity; /* of a run from another store, whose siblings go uncounted; else 0 */
+	enum {
+		GENERATION_BY_BUILD,
+		GENERATION_NEW,
+		GENERATION_SAME
+	} generation;
 	/* Set by store_write(). */
 	int64_t id;
 	int64_t siblings; /* the runs of its generation, itself included */

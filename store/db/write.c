@@ -113,12 +113,14 @@ static struct perun_error *choose_generation(struct perun_store *store, struct a
 		*ret = query_int(&earlier, 1) & INT32_MAX;
 		if (addition->siblings > RUNS_COMPARED && addition->identity)
 			break;
-		if (addition->siblings > RUNS_COMPARED)
+		if (addition->siblings > RUNS_COMPARED || addition->generation == GENERATION_SAME)
 			continue;
 		AUTO(perun_profile) *old = NULL;
 		TRY(store_load_run(store, query_int(&earlier, 0), LOAD_SUMMARY, &old));
 		describe_change(old->runs.at, addition->packed->profile->runs.at, addition->change,
 				sizeof(addition->change));
+		if (addition->generation == GENERATION_NEW)
+			snprintf(addition->change, sizeof(addition->change), "it is made anew");
 		if (*addition->change) {
 			++*ret;
 			addition->siblings = 1;
@@ -209,9 +211,9 @@ static struct perun_error *write_functions(struct perun_store *store, int64_t ru
 	TRY(ALLOCATE(ids, profile->functions.count));
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		TRY(function_id(store, &profile->functions.at[i], &ids[i]));
-		TRY(sql_run(store, "INSERT INTO run_function VALUES (?,?,?,?)", SQL_INT(run),
-			    SQL_INT(i), SQL_INT(ids[i]),
-			    SQL_INT(profile->functions.at[i].inlined)));
+		TRY(sql_run(store, "INSERT INTO run_function VALUES (?,?,?,?,?)", SQL_INT(run),
+			    SQL_INT(i), SQL_INT(ids[i]), SQL_INT(profile->functions.at[i].inlined),
+			    SQL_INT((int32_t)profile->functions.at[i].code_hash)));
 	}
 	vec_for_each(row, &packed->function_costs)
 		TRY(sql_run(store, "INSERT INTO function_cost VALUES (?,?,?,?,?,?)", SQL_INT(run),

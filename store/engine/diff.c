@@ -76,7 +76,7 @@ struct perun_error *judge_total(const struct metric_pair *metric, struct judgeme
 
 const char *trace_kind_name(enum trace_kind kind)
 {
-	static const char *const names[] = { "new", "missing", "changed", "same" };
+	static const char *const names[] = { "new", "missing", "changed", "modified", "same" };
 	return names[kind];
 }
 
@@ -100,22 +100,51 @@ static enum trace_kind kind_of(const struct metric_pair *metric, const int64_t s
 	return same ? TRACE_SAME : TRACE_CHANGED;
 }
 
+static struct perun_error *walk_stacks(const struct overlay *overlay,
+				       const struct metric_pair *metric, bool list,
+				       struct stack_diff *ret)
+{
+	SCOPED(tree_walk) walk = { 0 };
+	AUTO_FREE unsigned *reasons = NULL; /* by depth */
+	TRY(tree_walk_start(&walk, overlay, metric));
+	if (overlay->has_inexact_pairs)
+		TRY(ALLOCATE(reasons,
+			     MAX(overlay->profiles[BASE]->depth, overlay->profiles[TARGET]->depth) +
+				     1));
+	uint32_t position = 0;
+	do {
+		position++;
+		if (reasons && walk.depth)
+			reasons[walk.depth] = reasons[walk.depth - 1] |
+					      overlay->functions.at[walk.function].reasons;
+		if (!walk.self[BASE] && !walk.self[TARGET])
+			continue;
+		struct trace trace = { walk.at,
+				       { walk.self[BASE], walk.self[TARGET] },
+				       kind_of(metric, walk.self),
+				       position - 1,
+				       reasons ? reasons[walk.depth] : 0 };
+		bool is_settled = trace.kind == TRACE_SAME && (!trace.reasons || !list);
+		if (trace.reasons && trace.kind >= TRACE_CHANGED)
+			trace.kind = TRACE_MODIFIED;
+		if (is_settled || (!list && !overlay->matches_traces))
+			ret->counts[trace.kind]++;
+		else
+			TRY(vec_push(&ret->traces, trace));
+	} while (tree_walk_next(&walk));
+	return NULL;
+}
+
 struct perun_error *diff_stacks(const struct overlay *overlay, const struct metric_pair *metric,
 				bool list, struct stack_diff *ret)
 {
-	SCOPED(tree_walk) walk = { 0 };
-	TRY(tree_walk_start(&walk, overlay, metric));
-	do {
-		if (!walk.self[BASE] && !walk.self[TARGET])
-			continue;
-		enum trace_kind kind = kind_of(metric, walk.self);
-		ret->counts[kind]++;
-		if (list && kind != TRACE_SAME)
-			TRY(vec_push(&ret->traces,
-				     (struct trace){ walk.at,
-						     { walk.self[BASE], walk.self[TARGET] },
-						     kind }));
-	} while (tree_walk_next(&walk));
+	TRY(walk_stacks(overlay, metric, list, ret));
+	if (overlay->matches_traces)
+		TRY(match_traces(overlay, metric, ret));
+	vec_for_each(trace, &ret->traces)
+		ret->counts[trace->kind]++;
+	if (!list)
+		vec_release(&ret->traces);
 	if (ret->traces.count)
 		qsort_r(ret->traces.at, ret->traces.count, sizeof(struct trace), compare_traces,
 			(void *)metric);
@@ -125,12 +154,13 @@ struct perun_error *diff_stacks(const struct overlay *overlay, const struct metr
 void stack_diff_release(struct stack_diff *diff)
 {
 	vec_release(&diff->traces);
+	vec_release(&diff->moves);
 }
 
 struct perun_error *trace_names(const struct overlay *overlay, const struct trace *trace,
-				name_vec *names)
+				enum side side, name_vec *names)
 {
-	enum side side = trace->self[TARGET] ? TARGET : BASE;
+	side = trace->self[side] ? side : (enum side) !side;
 	const struct perun_profile *profile = overlay->profiles[side];
 	const struct node *nodes = profile->nodes.at;
 	size_t depth = 0;

@@ -26,6 +26,7 @@ enum trace_kind {
 	TRACE_NEW,
 	TRACE_MISSING,
 	TRACE_CHANGED,
+	TRACE_MODIFIED, /* paired inexactly, whether or not its cost has changed */
 	TRACE_SAME,
 	TRACE_KINDS,
 };
@@ -37,11 +38,19 @@ struct trace {
 	struct context_pair context;
 	int64_t self[SIDES];
 	enum trace_kind kind;
+	uint32_t position; /* the step of a tree_walk that reaches it */
+	unsigned reasons;  /* why it is modified */
+};
+
+/** A stack of one side that was paired with another stack, both by their positions. */
+struct trace_move {
+	uint32_t from, to;
 };
 
 struct stack_diff {
 	size_t counts[TRACE_KINDS];
 	VEC(struct trace) traces; /* those that differ, if they were asked for */
+	VEC(struct trace_move) moves;
 };
 
 /** With one profile, every stack is listed, and counts as missing. */
@@ -49,8 +58,12 @@ struct perun_error *diff_stacks(const struct overlay *overlay, const struct metr
 				bool list, struct stack_diff *ret) MUST_CHECK;
 void stack_diff_release(struct stack_diff *diff);
 
+/** Join the new and missing ones of diff->traces, which are in preorder, to their counterparts. */
+struct perun_error *match_traces(const struct overlay *overlay, const struct metric_pair *metric,
+				 struct stack_diff *diff) MUST_CHECK;
+
 typedef VEC(const char *) name_vec;
 
-/** Replace @names with those of the frames of @trace, root first. */
+/** Replace @names with those of the frames of @trace on @side, or else on the other; root first. */
 struct perun_error *trace_names(const struct overlay *overlay, const struct trace *trace,
-				name_vec *names) MUST_CHECK;
+				enum side side, name_vec *names) MUST_CHECK;

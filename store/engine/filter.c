@@ -2,6 +2,9 @@
 
 #include <fnmatch.h>
 
+#include "engine/folded_path.h"
+#include "engine/names.h"
+
 void filter_release(struct filter *filter)
 {
 	vec_release(&filter->threads);
@@ -23,7 +26,8 @@ static bool by_stack(const struct filter *filter)
 
 bool filter_is_empty(const struct filter *filter)
 {
-	return !by_thread(filter) && !by_stack(filter) && !filter->hide.count && !filter->by_time;
+	return !by_thread(filter) && !by_stack(filter) && !filter->hide.count && !filter->by_time &&
+	       !filter->fold_recursion && !filter->hide_templates;
 }
 
 struct perun_error *filter_set_time(struct filter *filter, const char *range)
@@ -148,6 +152,42 @@ static struct perun_error *check_times(struct perun_builder *builder,
 	return NULL;
 }
 
+static struct perun_error *shorten_templates(const struct perun_profile *profile,
+					     struct string_pool *names, struct function **ret)
+{
+	SCOPED_VEC byte_vec name = { 0 };
+	TRY(ALLOCATE(*ret, profile->functions.count));
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		(*ret)[i] = profile->functions.at[i];
+		TRY(name_without_templates((*ret)[i].name, &name));
+		TRY(string_keep(names, span_of_bytes(&name), &(*ret)[i].name));
+	}
+	return NULL;
+}
+
+static struct perun_error *find_recursion(const struct perun_profile *profile,
+					  const struct selection *selection, uint32_t **ret)
+{
+	SCOPED(folded_path) path = { 0 };
+	TRY(folded_path_init(&path, profile->functions.count));
+	TRY(ALLOCATE(*ret, profile->nodes.count));
+	for (uint32_t i = 1; i < profile->nodes.count; i++) {
+		struct node node = profile->nodes.at[i];
+		TRY(folded_path_enter(&path, node.parent, i));
+		(*ret)[i] = NONE;
+		if ((selection->hidden && selection->hidden[node.function]) ||
+		    (profile->functions.at[node.function].inlined &&
+		     selection->inlined != INLINED_EXPANDED) ||
+		    !strcmp(profile->functions.at[node.function].name, UNKNOWN_FUNCTION))
+			continue;
+		if (folded_path_fold(&path, node.function))
+			(*ret)[i] = path.frames.at[path.length - 1].node;
+		else
+			TRY(folded_path_push(&path, path.length, node.function));
+	}
+	return NULL;
+}
+
 struct perun_error *filter_add_profile(const struct filter *filter, struct perun_builder *builder,
 				       const struct perun_profile *profile)
 {
@@ -172,10 +212,21 @@ struct perun_error *filter_add_profile(const struct filter *filter, struct perun
 		.threads = threads,
 		.stacks = stacks,
 		.hidden = hidden,
-		.expand_inlined = filter->expand_inlined,
+		.inlined = filter->expand_inlined ? INLINED_EXPANDED
+			   : filter->keep_inlined ? INLINED_KEPT
+						  : INLINED_HIDDEN,
 		.by_time = filter->by_time,
 		.from = filter->from,
 		.until = filter->until,
 	};
+	SCOPED(string_pool) names = { 0 };
+	AUTO_FREE struct function *identities = NULL;
+	AUTO_FREE uint32_t *folds_into = NULL;
+	if (filter->hide_templates)
+		TRY(shorten_templates(profile, &names, &identities));
+	if (filter->fold_recursion)
+		TRY(find_recursion(profile, &selection, &folds_into));
+	selection.identities = identities;
+	selection.folds_into = folds_into;
 	return builder_add_profile(builder, profile, &selection);
 }

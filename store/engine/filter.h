@@ -7,11 +7,12 @@
 typedef VEC(const char *) pattern_vec;
 
 struct filter {
-	pattern_vec threads, processes; /* these may be ids too */
-	pattern_vec focus;		/* keep the stacks that have such a function */
-	pattern_vec exclude;		/* drop the stacks that have one */
-	pattern_vec hide;		/* drop such frames, and keep their cost */
-	bool expand_inlined;
+	pattern_vec threads, processes;	   /* these may be ids too */
+	pattern_vec focus;		   /* keep the stacks that have such a function */
+	pattern_vec exclude;		   /* drop the stacks that have one */
+	pattern_vec hide;		   /* drop such frames, and keep their cost */
+	bool expand_inlined, keep_inlined; /* the first prevails */
+	bool fold_recursion, hide_templates;
 	bool by_time;
 	int64_t from, until;
 };

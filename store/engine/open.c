@@ -1,6 +1,7 @@
 #include "engine/open.h"
 
 #include "base/files.h"
+#include "engine/align.h"
 #include "engine/selection.h"
 
 static bool is_empty(const struct perun_profile *profile)
@@ -33,7 +34,8 @@ static struct perun_error *filter_one(struct perun_profile *profile, const char 
 				      const struct filter *filter, struct perun_profile **ret)
 {
 	AUTO(perun_profile) *whole = profile;
-	if (filter_is_empty(filter) && !filter->expand_inlined && !profile_has_inlined(whole)) {
+	if (filter_is_empty(filter) && !filter->expand_inlined &&
+	    (filter->keep_inlined || !profile_has_inlined(whole))) {
 		*ret = TAKE(whole);
 		return NULL;
 	}
@@ -68,6 +70,51 @@ static struct perun_error *drop_failed(struct perun_store *store, run_id_vec *ru
 	return NULL;
 }
 
+/** The runs of one collector, which see stacks alike. */
+struct collections {
+	VEC(struct perun_builder *) builders;
+	VEC(struct perun_profile *) profiles;
+};
+
+static void collections_release(struct collections *all)
+{
+	vec_for_each(builder, &all->builders)
+		perun_builder_free(*builder);
+	vec_for_each(profile, &all->profiles)
+		perun_profile_free(*profile);
+	vec_release(&all->builders);
+	vec_release(&all->profiles);
+}
+
+static struct perun_error *collect(struct collections *all, const struct perun_profile *run,
+				   const struct filter *filter)
+{
+	size_t at = 0;
+	while (at < all->builders.count &&
+	       strcmp(builder_run(all->builders.at[at])->facts[RUN_SOURCE],
+		      run->runs.at->facts[RUN_SOURCE]) != 0)
+		at++;
+	if (at == all->builders.count) {
+		TRY(vec_resize(&all->builders, at + 1));
+		TRY(builder_create(&all->builders.at[at]));
+	}
+	return filter_add_profile(filter, all->builders.at[at], run);
+}
+
+static struct perun_error *combine(struct collections *all, const struct filter *filter,
+				   struct perun_profile **ret)
+{
+	if (all->builders.count == 1)
+		return finish(TAKE(all->builders.at[0]), filter, ret);
+	TRY(vec_resize(&all->profiles, all->builders.count));
+	for (size_t i = 0; i < all->builders.count; i++)
+		TRY(builder_finish_copy(TAKE(all->builders.at[i]), &all->profiles.at[i]));
+	AUTO(perun_builder) *builder = NULL;
+	TRY(builder_create(&builder));
+	TRY(add_aligned(builder, all->profiles.at, all->profiles.count));
+	return finish(TAKE(builder), filter, ret);
+}
+
 static struct perun_error *load_runs(struct perun_store *store, const char *name,
 				     const run_id_vec *runs, const struct open_options *options,
 				     struct perun_profile **ret)
@@ -79,15 +126,14 @@ static struct perun_error *load_runs(struct perun_store *store, const char *name
 		TRY(store_load_run(store, runs->at[0], depth, &whole));
 		return filter_one(whole, name, &options->filter, ret);
 	}
-	AUTO(perun_builder) *builder = NULL;
-	TRY(builder_create(&builder));
+	SCOPED(collections) all = { 0 };
 	for (size_t i = 0; i < runs->count; i++) {
 		AUTO(perun_profile) *run = NULL;
 		progress_update(options->read.progress, name, i, runs->count);
 		TRY(store_load_run(store, runs->at[i], depth, &run));
-		TRY(error_wrap(filter_add_profile(&options->filter, builder, run), "%s", name));
+		TRY(error_wrap(collect(&all, run, &options->filter), "%s", name));
 	}
-	return finish(TAKE(builder), &options->filter, ret);
+	return error_wrap(combine(&all, &options->filter, ret), "%s", name);
 }
 
 static struct perun_error *open_runs(struct perun_store *store, const char *name, run_id_vec *runs,
@@ -107,11 +153,17 @@ static struct perun_error *open_runs(struct perun_store *store, const char *name
 	return NULL;
 }
 
-static bool is_path(const char *name)
+bool name_is_path(const char *name)
 {
 	struct span text = span_of(name);
 	return span_is(text, "-") || span_starts(text, "/") || span_starts(text, "./") ||
 	       span_starts(text, "../");
+}
+
+bool name_may_be_file(const char *name)
+{
+	return !span_starts(span_of(name), "run:") && !span_starts(span_of(name), "rev:") &&
+	       !access(name, F_OK);
 }
 
 /* Leaves *@ret NULL if @name stands for the file. */
@@ -133,18 +185,18 @@ static struct perun_error *open_stored(struct perun_store *store, const char *na
 struct perun_error *profile_open(struct perun_store *store, const char *name,
 				 const struct open_options *options, struct perun_profile **ret)
 {
-	if (is_path(name))
+	if (name_is_path(name))
 		return open_file(name, options, ret);
-	struct stat status;
-	bool is_file = !span_starts(span_of(name), "run:") && !span_starts(span_of(name), "rev:") &&
-		       !stat(name, &status);
+	bool is_file = name_may_be_file(name);
 	AUTO(perun_profile) *profile = NULL;
 	TRY(store_begin_read(store));
 	TRY(store_end(store, open_stored(store, name, is_file, options, &profile)));
 	if (!profile)
 		return open_file(name, options, ret);
 	/* A profile is often named after its program, which nobody means to read. */
-	if (is_file && S_ISREG(status.st_mode) && !(status.st_mode & S_IXUSR))
+	struct stat status;
+	if (is_file && !stat(name, &status) && S_ISREG(status.st_mode) &&
+	    !(status.st_mode & S_IXUSR))
 		TRY(profile_warn(profile, "this is the stored profile; for the file, write './%s'",
 				 name));
 	*ret = TAKE(profile);

@@ -20,6 +20,10 @@ struct perun_error *profile_open(struct perun_store *store, const char *name,
 				 const struct open_options *options,
 				 struct perun_profile **ret) MUST_CHECK;
 
+/** Whether @name can be nothing but a file, and whether it can be one at all. */
+bool name_is_path(const char *name);
+bool name_may_be_file(const char *name);
+
 /** The metric called @name, the default one for NULL, or an error that lists the choices. */
 struct perun_error *choose_metric(const struct perun_profile *profile, const char *name,
 				  uint32_t *ret) MUST_CHECK;

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "base/sort.h"
+#include "engine/diff.h"
 
 struct costly_stack {
 	uint32_t leaf; /* a node of the union */
@@ -74,9 +75,27 @@ static struct perun_error *unite(struct outliner *outliner, const struct overlay
 		TRY(vec_push(
 			&outliner->stacks,
 			(struct costly_stack){ node, { walk.self[BASE], walk.self[TARGET] } }));
-		outliner->min_weight +=
-			weight_of(outliner, walk.self) * outliner->options->min_share;
 	} while (tree_walk_next(&walk));
+	return NULL;
+}
+
+/* Show a stack that was paired inexactly where its counterpart is. */
+static struct perun_error *move_matched(struct outliner *outliner, const struct overlay *overlay)
+{
+	SCOPED(stack_diff) diff = { 0 };
+	TRY(diff_stacks(overlay, outliner->metric, false, &diff));
+	vec_for_each(move, &diff.moves) {
+		struct costly_stack *from =
+			&outliner->stacks
+				 .at[vec_upper_bound(&outliner->stacks, leaf, move->from) - 1];
+		struct costly_stack *to =
+			&outliner->stacks
+				 .at[vec_upper_bound(&outliner->stacks, leaf, move->to) - 1];
+		for (int side = BASE; side < SIDES; side++) {
+			to->self[side] += from->self[side];
+			from->self[side] = 0;
+		}
+	}
 	return NULL;
 }
 
@@ -185,6 +204,10 @@ struct perun_error *outline_build(const struct overlay *overlay, const struct me
 {
 	SCOPED(outliner) outliner = { .metric = metric, .options = options, .result = ret };
 	TRY(unite(&outliner, overlay));
+	if (overlay->matches_traces)
+		TRY(move_matched(&outliner, overlay));
+	vec_for_each(stack, &outliner.stacks)
+		outliner.min_weight += weight_of(&outliner, stack->self) * options->min_share;
 	TRY(options->bottom_up ? vec_resize(&outliner.cursors, outliner.stacks.count)
 			       : measure_subtrees(&outliner));
 	TRY(split(&outliner, &(struct group){ .end = outliner.stacks.count }, 0));

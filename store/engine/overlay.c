@@ -10,6 +10,20 @@ void overlay_release(struct overlay *overlay)
 	free(overlay->pair_of[TARGET]);
 }
 
+const char *match_reason_next(unsigned *reasons)
+{
+	static const char *const names[] = { "build-name",     "library-version",
+					     "moved",	       "renamed-by-code",
+					     "renamed-by-git", "renamed-by-neighbours",
+					     "inlining",       "wrapper",
+					     "recursion",      "cut-root" };
+	if (!*reasons)
+		return NULL;
+	const char *name = names[__builtin_ctz(*reasons)];
+	*reasons &= *reasons - 1;
+	return name;
+}
+
 static const struct function *function_on(const struct overlay *overlay, enum side side,
 					  uint32_t id)
 {
@@ -66,7 +80,8 @@ static struct perun_error *pair_functions(struct overlay *overlay)
 				    : function_compare(function_on(overlay, BASE, next[BASE]),
 						       function_on(overlay, TARGET, next[TARGET]));
 		struct function_pair pair = { { order <= 0 ? next[BASE]++ : NONE,
-						order >= 0 ? next[TARGET]++ : NONE } };
+						order >= 0 ? next[TARGET]++ : NONE },
+					      .was = NULL };
 		enum side only = order < 0 ? BASE : TARGET;
 		if (!order || !join_namesake(overlay, only, pair.id[only]))
 			TRY(vec_push(&overlay->functions, pair));

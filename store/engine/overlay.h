@@ -10,8 +10,28 @@ enum side {
 	SIDES,
 };
 
+/** Why a function or a stack was paired although it is not the same. */
+enum match_reason {
+	MATCH_NAME = 1 << 0, /* by a suffix, a hash, a number or a directory */
+	MATCH_VERSION = 1 << 1,
+	MATCH_MOVED = 1 << 2,
+	MATCH_BY_CODE = 1 << 3,
+	MATCH_BY_GIT = 1 << 4,
+	MATCH_BY_NEIGHBOURS = 1 << 5,
+	MATCH_INLINED = 1 << 6,
+	MATCH_WRAPPER = 1 << 7,
+	MATCH_RECURSION = 1 << 8,
+	MATCH_ROOT = 1 << 9,
+};
+
+/** Takes the first name out of *@reasons; NULL when none is left. */
+const char *match_reason_next(unsigned *reasons);
+
 struct function_pair {
 	uint32_t id[SIDES]; /* NONE on a side that lacks it */
+	unsigned reasons;
+	bool is_frozen;	 /* its object is the same build on both sides */
+	const char *was; /* its name in the base, if that is another */
 };
 
 /** One metric on each side. */
@@ -30,6 +50,7 @@ struct overlay {
 	uint32_t *pair_of[SIDES];
 	/** The metrics that all sides have, the default first. */
 	VEC(struct metric_pair) metrics;
+	bool matches_traces, has_inexact_pairs; /* see match_overlay() */
 };
 
 /** @target may be NULL. With a @metric's name, that is the only one. */

@@ -101,7 +101,7 @@ static struct perun_error *add_function(struct perun_builder *builder, struct fu
 	TRY(vec_push(&builder->profile->functions,
 		     (struct function){ string_at(strings, key.name),
 					string_at(strings, key.object),
-					string_at(strings, key.file), key.inlined }));
+					string_at(strings, key.file), key.inlined, 0 }));
 	return vec_push(&builder->function_keys, key);
 }
 
@@ -153,8 +153,10 @@ struct perun_error *builder_copy_function(struct perun_builder *builder,
 	uint32_t object, file;
 	TRY(builder_string(builder, span_of(function->object), &object));
 	TRY(builder_string(builder, span_of(function->file), &file));
-	return find_function(builder, span_of(function->name),
-			     (struct function_key){ 0, object, file, function->inlined }, ret);
+	TRY(find_function(builder, span_of(function->name),
+			  (struct function_key){ 0, object, file, function->inlined }, ret));
+	builder_note_code(builder, *ret, function->code_hash);
+	return NULL;
 }
 
 struct perun_error *builder_thread(struct perun_builder *builder, const struct thread *thread,

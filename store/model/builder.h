@@ -82,6 +82,14 @@ struct perun_error *builder_thread(struct perun_builder *builder, const struct t
 struct perun_error *builder_site(struct perun_builder *builder, const struct site *site,
 				 uint32_t *ret) MUST_CHECK;
 
+/** Of several bodies of one function, such as overloads, the same one wins in any order. */
+static inline void builder_note_code(struct perun_builder *builder, uint32_t function,
+				     uint32_t hash)
+{
+	uint32_t *known = &builder->profile->functions.at[function].code_hash;
+	*known = MAX(*known, hash);
+}
+
 struct perun_error *builder_branch(struct perun_builder *builder, uint32_t parent,
 				   uint32_t function, uint32_t *ret) MUST_CHECK;
 

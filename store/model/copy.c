@@ -31,12 +31,18 @@ static struct perun_error *named(struct copier *copier, const char *name, uint32
 	return builder_copy_function(copier->builder, &(struct function){ .name = name }, ret);
 }
 
+static const struct function *identity_of(const struct copier *copier, uint32_t function)
+{
+	const struct function *chosen = copier->selection->identities;
+	return chosen ? &chosen[function] : &copier->from->functions.at[function];
+}
+
 static struct perun_error *map_function(struct copier *copier, uint32_t *function)
 {
 	uint32_t *known = &copier->functions[*function], id = 0;
 	if (!*known) {
-		struct function copy = copier->from->functions.at[*function];
-		copy.inlined = false;
+		struct function copy = *identity_of(copier, *function);
+		copy.inlined &= copier->selection->inlined == INLINED_KEPT;
 		TRY(copier->selection->names_only
 			    ? named(copier, copy.name, &id)
 			    : builder_copy_function(copier->builder, &copy, &id));
@@ -66,7 +72,7 @@ static bool shows(const struct copier *copier, uint32_t function)
 {
 	const struct selection *selection = copier->selection;
 	return (!selection->hidden || !selection->hidden[function]) &&
-	       (selection->expand_inlined || !copier->from->functions.at[function].inlined);
+	       (selection->inlined != INLINED_HIDDEN || !identity_of(copier, function)->inlined);
 }
 
 /* Nodes are copied on demand, so that a filter leaves none without a cost below it. */
@@ -75,6 +81,8 @@ static struct perun_error *map_node(struct copier *copier, uint32_t thread, uint
 	const struct selection *selection = copier->selection;
 	const struct node *nodes = copier->from->nodes.at;
 	size_t depth = 0;
+	if (selection->placed_at)
+		*node = selection->placed_at[*node];
 	uint32_t old = *node;
 	for (; old != PERUN_ROOT && !copier->nodes[old]; old = nodes[old].parent)
 		copier->path[depth++] = old;
@@ -86,7 +94,11 @@ static struct perun_error *map_node(struct copier *copier, uint32_t thread, uint
 	}
 	while (depth--) {
 		uint32_t function = nodes[copier->path[depth]].function;
-		if (shows(copier, function)) {
+		uint32_t above =
+			selection->folds_into ? selection->folds_into[copier->path[depth]] : NONE;
+		if (above != NONE) {
+			copy = copier->nodes[above] - 1;
+		} else if (shows(copier, function)) {
 			TRY(map_function(copier, &function));
 			TRY(builder_child(copier->builder, copy, function, &copy));
 		}
@@ -125,7 +137,7 @@ static struct perun_error *map_site(struct copier *copier, uint32_t *site)
 	uint32_t *known = &copier->sites[*site];
 	if (!*known) {
 		struct site copy = copier->from->sites.at[*site];
-		if (!copier->selection->expand_inlined)
+		if (!shows(copier, copy.innermost))
 			copy.innermost = copy.function;
 		TRY(map_function(copier, &copy.function));
 		TRY(map_function(copier, &copy.innermost));

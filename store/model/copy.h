@@ -3,6 +3,12 @@
 
 #include "model/builder.h"
 
+enum inlined_frames {
+	INLINED_HIDDEN,	  /* their cost goes to the function that holds them */
+	INLINED_EXPANDED, /* they become ordinary frames */
+	INLINED_KEPT,	  /* they stay marked, for matching to decide */
+};
+
 /** Which part to copy, and in what shape. All zeros copies all of it. */
 struct selection {
 	const bool *threads; /* by thread: keep its costs; NULL for all */
@@ -11,8 +17,14 @@ struct selection {
 	bool by_time;	     /* take costs from the samples at times in [from, until) */
 	int64_t from, until;
 
-	/** Make inlined frames ordinary ones. Otherwise they are left out, like hidden ones. */
-	bool expand_inlined;
+	/** By function: what it becomes. NULL leaves each as it is. */
+	const struct function *identities;
+	/** By node: the one above it into which recursion folds it, or NONE. May be NULL. */
+	const uint32_t *folds_into;
+	/** By the node that a cost names: the one to use. It lets a profile take on another tree.
+	 */
+	const uint32_t *placed_at;
+	enum inlined_frames inlined;
 	bool names_only;    /* make one function of all that have the same name */
 	bool thread_frames; /* put the process and the thread below each stack */
 };

@@ -91,6 +91,21 @@ bool profile_has_inlined(const struct perun_profile *profile)
 	return false;
 }
 
+static int compare_functions(const void *a, const void *b)
+{
+	return function_compare(a, b);
+}
+
+uint32_t profile_find_function(const struct perun_profile *profile, const struct function *function)
+{
+	const struct function *found =
+		profile->functions.count
+			? bsearch(function, profile->functions.at, profile->functions.count,
+				  sizeof(*function), compare_functions)
+			: NULL;
+	return found ? (uint32_t)(found - profile->functions.at) : NONE;
+}
+
 uint32_t profile_find_metric(const struct perun_profile *profile, const char *name)
 {
 	for (uint32_t i = 0; i < profile->metrics.count; i++) {

@@ -31,6 +31,8 @@ struct function {
 	const char *file;   /* the source file, for a static function */
 	/** It stands for code inlined into the frame above it. Opening a profile resolves these. */
 	bool inlined;
+	/** Of its machine code without addresses, or 0. It is no part of its identity. */
+	uint32_t code_hash;
 };
 
 struct node {
@@ -191,6 +193,10 @@ bool profile_has_threads(const struct perun_profile *profile);
 
 /** By name, then object, then file, bytewise; then the inlined one last. */
 int function_compare(const struct function *a, const struct function *b);
+
+/** The id of the function that equals @function, or NONE. */
+uint32_t profile_find_function(const struct perun_profile *profile,
+			       const struct function *function);
 
 /** The metric with that label, name or source:name, or NONE. */
 uint32_t profile_find_metric(const struct perun_profile *profile, const char *name);

@@ -35,6 +35,8 @@ static struct number_text format_size(double size, const char *unit)
 		return with_suffix(size, 1000, times);
 	if (!strcmp(unit, "bytes"))
 		return with_suffix(size, 1024, sizes);
+	if (!strcmp(unit, "%"))
+		return print("%.2f%%", size);
 	if (size >= 999999.5)
 		return with_suffix(size, 1000, counts);
 	if (size >= 999.5)

@@ -1,5 +1,7 @@
 #include "views/cells.h"
 
+#include <math.h>
+
 #include "views/amounts.h"
 
 struct cell *amount_cell(struct cell *cell, const struct metric_pair *metric, enum side side,
@@ -64,4 +66,85 @@ struct cell *word_cell(struct cell *cell, const char *text, enum style style)
 {
 	*cell = (struct cell){ .text = text, .style = style };
 	return cell + 1;
+}
+
+struct cell *verdict_cell(struct cell *cell, const struct judgement *judgement)
+{
+	word_cell(cell, judgement->more_runs ? NULL : verdict_name(judgement->verdict),
+		  verdict_style(judgement->verdict));
+	snprintf(cell->number.text, sizeof(cell->number.text), "unclear +%u", judgement->more_runs);
+	return cell + 1;
+}
+
+struct cell *interval_cell(struct cell *cell, const struct metric_pair *metric, int64_t base,
+			   const struct judgement *judgement)
+{
+	double percent = fabs(metric_mean(metric, BASE, base)) / 100,
+	       widest = fmax(fabs(judgement->low), fabs(judgement->high));
+	cell->style = STYLE_DIM;
+	if (!(judgement->low < judgement->high))
+		return cell + 1;
+	if (widest < 1000 * percent)
+		snprintf(cell->number.text, sizeof(cell->number.text),
+			 widest < 10 * percent ? "%+.1f..%+.1f%%" : "%+.0f..%+.0f%%",
+			 judgement->low / percent, judgement->high / percent);
+	else
+		snprintf(cell->number.text, sizeof(cell->number.text), "+-%.40s",
+			 format_amount((judgement->high - judgement->low) / 2,
+				       metric->of[BASE]->unit)
+				 .text);
+	return cell + 1;
+}
+
+static bool has_namesake(const struct overlay *overlay, uint32_t pair)
+{
+	const char *name = overlay_function(overlay, pair)->name;
+	return (pair && !strcmp(overlay_function(overlay, pair - 1)->name, name)) ||
+	       (pair + 1 < overlay->functions.count &&
+		!strcmp(overlay_function(overlay, pair + 1)->name, name));
+}
+
+static struct perun_error *append_remark(byte_vec *text, const char *start, const char *remark)
+{
+	const char *const parts[] = { " (", start, remark, ")" };
+	for (size_t i = 0; remark && i < COUNT_OF(parts); i++)
+		TRY(vec_append(text, parts[i], strlen(parts[i])));
+	return NULL;
+}
+
+/* A static function's file is shown only to tell it from another. */
+struct perun_error *function_cells(struct cell *cell, const struct overlay *overlay, uint32_t pair,
+				   size_t depth, byte_vec *text)
+{
+	const struct function *function = overlay_function(overlay, pair);
+	text->count = 0;
+	TRY(vec_append(text, function->name, strlen(function->name)));
+	TRY(append_remark(text, "",
+			  *function->file && has_namesake(overlay, pair) ? function->file : NULL));
+	TRY(append_remark(text, "was ", overlay->functions.at[pair].was));
+	TRY(vec_push(text, '\0'));
+	*cell = (struct cell){ .text = text->at, .depth = depth };
+	word_cell(cell + 1, function->object, STYLE_DIM);
+	return NULL;
+}
+
+void print_note(const struct terminal *terminal, const char *note)
+{
+	print_styled(terminal, STYLE_DIM, note);
+	putc('\n', terminal->out);
+}
+
+struct perun_error *print_limited(const struct terminal *terminal,
+				  const struct table_column *columns, size_t column_count,
+				  size_t rows, size_t limit, fill_row *fill, void *context)
+{
+	putc('\n', terminal->out);
+	TRY(table_print(terminal, columns, column_count, MIN(rows, limit), fill, context));
+	if (rows <= limit)
+		return NULL;
+	AUTO_FREE char *note = NULL;
+	TRY(format_string(&note, "%s more; --limit 0 shows all.",
+			  format_amount((double)(rows - limit), "").text));
+	print_note(terminal, note);
+	return NULL;
 }

@@ -101,16 +101,14 @@ static struct perun_error *fill_counter(void *context, size_t row, struct cell *
 	const int64_t totals[] = { pair->of[BASE]->total, pair->of[TARGET]->total };
 	enum style style = verdict == VERDICT_UNCLEAR ? STYLE_PLAIN : verdict_style(verdict);
 	cell = growth_cells(cell, pair, totals, style);
-	word_cell(cell, verdict_name(verdict), verdict_style(verdict));
+	verdict_cell(interval_cell(cell, pair, totals[BASE], &judgement), &judgement);
 	return NULL;
 }
 
 static void note_if(const struct terminal *terminal, bool applies, const char *note)
 {
-	if (applies) {
-		print_styled(terminal, STYLE_DIM, note);
-		putc('\n', terminal->out);
-	}
+	if (applies)
+		print_note(terminal, note);
 }
 
 struct perun_error *counters_print(const struct view *view, const struct terminal *terminal)
@@ -125,6 +123,7 @@ struct perun_error *counters_print(const struct view *view, const struct termina
 		{ "", FIT_NUMBER, 2 },
 		{ "Change", FIT_NUMBER, 0 },
 		{ "", FIT_NUMBER, 0 },
+		{ "95% interval", FIT_NUMBER, 4 },
 		{ "Verdict", FIT_WORD, 3 },
 	};
 	const struct overlay *overlay = view->overlay;

@@ -1,5 +1,7 @@
 #include "views/json.h"
 
+#include <math.h>
+
 #include "base/decimal.h"
 #include "base/escape.h"
 
@@ -70,4 +72,14 @@ void json_quotient(struct json *json, const char *key, int64_t dividend, int64_t
 void json_boolean(struct json *json, const char *key, bool value)
 {
 	json_raw(json, key, value ? "true" : "false");
+}
+
+void json_real(struct json *json, const char *key, double value)
+{
+	char text[32];
+	snprintf(text, sizeof(text), "%.9g", value);
+	/* A program that uses the library may have set a locale. */
+	if (strchr(text, ','))
+		*strchr(text, ',') = '.';
+	json_raw(json, key, isfinite(value) ? text : "null");
 }

@@ -44,7 +44,7 @@ struct cell {
 };
 
 enum {
-	MAX_COLUMNS = 12
+	MAX_COLUMNS = 24
 };
 
 /** Fills the zeroed @cells of @row. It is called twice per row, so that no row is kept. */

@@ -1,4 +1,6 @@
 /* "report --json" and "diff --json". Scripts read these keys: add to them, but never rename. */
+#include <math.h>
+
 #include "model/counters.h"
 #include "views/views.h"
 
@@ -70,6 +72,59 @@ static void sides_json(struct json *json, const struct metric_pair *metric,
 	mean_json(json, target_key, metric->of[TARGET], values[TARGET]);
 }
 
+static void reasons_json(struct json *json, unsigned reasons)
+{
+	json_open(json, "reasons", '[');
+	for (const char *reason; (reason = match_reason_next(&reasons));)
+		json_string(json, NULL, reason);
+	json_close(json, ']');
+}
+
+static void judgement_json(struct json *json, const struct judgement *judgement)
+{
+	json_string(json, "verdict", verdict_name(judgement->verdict));
+	json_string(json, "method", method_name(judgement->method));
+	json_real(json, "low", judgement->low);
+	json_real(json, "high", judgement->high);
+	json_real(json, "p", judgement->p);
+	json_real(json, "more_runs", judgement->more_runs ? (double)judgement->more_runs : NAN);
+}
+
+static void identity_json(struct json *json, const char *key, const struct function *function)
+{
+	json_open(json, key, '{');
+	json_string(json, "name", function->name);
+	json_string(json, "object", function->object);
+	json_string(json, "file", function->file);
+	json_close(json, '}');
+}
+
+static struct perun_error *pairing_json(struct json *json, const struct view *view)
+{
+	SCOPED_VEC difference_vec differences = { 0 };
+	TRY(find_differences(view->overlay, &differences));
+	json_open(json, "differences", '[');
+	vec_for_each(difference, &differences) {
+		json_open(json, NULL, '{');
+		json_string(json, "what", difference->what);
+		json_string(json, "base", difference->of[BASE]);
+		json_string(json, "target", difference->of[TARGET]);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "matches", '[');
+	for (size_t i = 0; view->matching && i < view->matching->matches.count; i++) {
+		const struct match *match = &view->matching->matches.at[i];
+		json_open(json, NULL, '{');
+		identity_json(json, "base", &match->base);
+		identity_json(json, "target", &match->target);
+		reasons_json(json, match->reasons);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	return NULL;
+}
+
 static void spread_json(struct json *json, const char *key, const struct view *view,
 			const struct metric_pair *pair, enum side side)
 {
@@ -110,11 +165,11 @@ static struct perun_error *metrics_json(struct json *json, const struct view *vi
 		if (view_is_diff(view)) {
 			struct judgement judgement = { 0 };
 			TRY(judge_total(pair, &judgement));
-			enum verdict verdict = judgement.verdict;
+
 			sides_json(json, pair,
 				   (int64_t[]){ metric->total, pair->of[TARGET]->total }, "base",
 				   "target");
-			json_string(json, "verdict", verdict_name(verdict));
+			judgement_json(json, &judgement);
 			spread_json(json, "base_spread", view, pair, BASE);
 			spread_json(json, "target_spread", view, pair, TARGET);
 		} else {
@@ -138,6 +193,31 @@ static void cost_table_release(struct cost_table *table)
 	vec_for_each(costs, &table->by_metric)
 		free(*costs);
 	vec_release(&table->by_metric);
+}
+
+static void per_call_json(struct json *json, const struct overlay *overlay,
+			  const struct cost_table *table, uint32_t function)
+{
+	bool is_open = false;
+	vec_for_each(metric, &overlay->metrics) {
+		const struct metric_pair *calls = calls_for(overlay, metric);
+		if (!calls)
+			continue;
+		if (!is_open)
+			json_open(json, "per_call", '{');
+		is_open = true;
+		json_real(
+			json, metric->of[BASE]->label,
+			metric_mean(
+				metric, BASE,
+				table->by_metric.at[metric - overlay->metrics.at][function].total) /
+				metric_mean(
+					calls, BASE,
+					table->by_metric.at[calls - overlay->metrics.at][function]
+						.self));
+	}
+	if (is_open)
+		json_close(json, '}');
 }
 
 static struct perun_error *report_functions(struct json *json, const struct view *view)
@@ -164,6 +244,7 @@ static struct perun_error *report_functions(struct json *json, const struct view
 			}
 			json_close(json, '}');
 		}
+		per_call_json(json, overlay, &table, rows.at[row].function);
 		json_close(json, '}');
 	}
 	return NULL;
@@ -183,11 +264,23 @@ static struct perun_error *diff_functions(struct json *json, const struct view *
 			sides_json(json, metric, row->cost[SELF_COST], "base", "target");
 			sides_json(json, metric, row->cost[TOTAL_COST], "base_total",
 				   "target_total");
-			json_string(json, "verdict", verdict_name(row->judgement.verdict));
-			json_string(json, "was", NULL);
+			judgement_json(json, &row->judgement);
+			json_string(json, "was", view->overlay->functions.at[row->function].was);
 			json_close(json, '}');
 		}
 	}
+	return NULL;
+}
+
+static struct perun_error *stack_json(struct json *json, const char *key, const struct view *view,
+				      const struct trace *trace, enum side side)
+{
+	SCOPED_VEC name_vec names = { 0 };
+	TRY(trace_names(view->overlay, trace, side, &names));
+	json_open(json, key, '[');
+	vec_for_each(name, &names)
+		json_string(json, NULL, *name);
+	json_close(json, ']');
 	return NULL;
 }
 
@@ -195,11 +288,10 @@ static struct perun_error *traces_json(struct json *json, const struct view *vie
 				       const struct stack_diff *stacks)
 {
 	const struct metric_pair *metric = view->overlay->metrics.at;
-	SCOPED_VEC name_vec names = { 0 };
 	json_open(json, "traces", '[');
 	for (size_t i = 0; i < MIN(stacks->traces.count, view->limit); i++) {
 		const struct trace *trace = &stacks->traces.at[i];
-		TRY(trace_names(view->overlay, trace, &names));
+
 		json_open(json, NULL, '{');
 		if (view_is_diff(view)) {
 			json_string(json, "kind", trace_kind_name(trace->kind));
@@ -207,10 +299,11 @@ static struct perun_error *traces_json(struct json *json, const struct view *vie
 		} else {
 			mean_json(json, "self", metric->of[BASE], trace->self[BASE]);
 		}
-		json_open(json, "stack", '[');
-		vec_for_each(name, &names)
-			json_string(json, NULL, *name);
-		json_close(json, ']');
+		TRY(stack_json(json, "stack", view, trace, TARGET));
+		if (trace->reasons) {
+			reasons_json(json, trace->reasons);
+			TRY(stack_json(json, "base_stack", view, trace, BASE));
+		}
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -270,6 +363,8 @@ struct perun_error *view_json(const struct view *view, FILE *out)
 	else
 		profile_json(&json, view->names[BASE], overlay->profiles[BASE]);
 	TRY(metrics_json(&json, view));
+	if (view_is_diff(view))
+		TRY(pairing_json(&json, view));
 	json_open(&json, "functions", '[');
 	TRY(view_is_diff(view) ? diff_functions(&json, view) : report_functions(&json, view));
 	json_close(&json, ']');

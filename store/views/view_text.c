@@ -8,7 +8,7 @@ struct page {
 	const struct view *view;
 	const struct terminal *terminal;
 	const struct metric_pair *metric;
-	function_row_vec functions;
+
 	struct stack_diff stacks;
 	struct outline tree;
 	/* The text of the current row. */
@@ -18,37 +18,11 @@ struct page {
 
 static void page_release(struct page *page)
 {
-	vec_release(&page->functions);
+
 	stack_diff_release(&page->stacks);
 	outline_release(&page->tree);
 	vec_release(&page->frames);
 	vec_release(&page->text);
-}
-
-static bool has_namesake(const struct overlay *overlay, uint32_t pair)
-{
-	const char *name = overlay_function(overlay, pair)->name;
-	return (pair && !strcmp(overlay_function(overlay, pair - 1)->name, name)) ||
-	       (pair + 1 < overlay->functions.count &&
-		!strcmp(overlay_function(overlay, pair + 1)->name, name));
-}
-
-/* The name and the object. A static function's file is shown only to tell it from another. */
-static struct perun_error *function_cells(struct cell *cell, struct page *page, uint32_t pair,
-					  size_t depth)
-{
-	const struct function *function = overlay_function(page->view->overlay, pair);
-	*cell = (struct cell){ .text = function->name, .depth = depth };
-	word_cell(cell + 1, function->object, STYLE_DIM);
-	if (!*function->file || !has_namesake(page->view->overlay, pair))
-		return NULL;
-	const char *const parts[] = { function->name, " (", function->file, ")" };
-	page->text.count = 0;
-	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		TRY(vec_append(&page->text, parts[i], strlen(parts[i])));
-	TRY(vec_push(&page->text, '\0'));
-	cell->text = page->text.at;
-	return NULL;
 }
 
 /* Rows */
@@ -67,29 +41,8 @@ static struct perun_error *fill_summary(void *context, size_t row, struct cell *
 	enum verdict verdict = judgement.verdict;
 	const int64_t totals[] = { metric->of[BASE]->total, metric->of[TARGET]->total };
 	cell = comparison_cells(cell, metric, totals, verdict_style(verdict));
-	word_cell(cell, verdict_name(verdict), verdict_style(verdict));
+	verdict_cell(interval_cell(cell, metric, totals[BASE], &judgement), &judgement);
 	return NULL;
-}
-
-static struct perun_error *fill_function(void *context, size_t index, struct cell *cell)
-{
-	struct page *page = context;
-	const struct function_row *row = &page->functions.at[index];
-	const int64_t *self = row->cost[SELF_COST], *total = row->cost[TOTAL_COST];
-	enum style style = verdict_style(row->judgement.verdict);
-	if (!view_is_diff(page->view)) {
-		cell = cost_cells(cell, page->metric, self[BASE]);
-		cell = cost_cells(cell, page->metric, total[BASE]);
-	} else if (page->view->sort == SELF_COST) {
-		cell = comparison_cells(cell, page->metric, self, style);
-		cell = word_cell(cell, verdict_name(row->judgement.verdict), style);
-		cell = change_cell(cell, page->metric, total, STYLE_PLAIN);
-	} else {
-		cell = comparison_cells(cell, page->metric, total,
-					direction_style(page->metric, total));
-		cell = change_cell(cell, page->metric, self, style);
-	}
-	return function_cells(cell, page, row->function, 0);
 }
 
 static struct perun_error *fill_tree(void *context, size_t index, struct cell *cell)
@@ -108,7 +61,8 @@ static struct perun_error *fill_tree(void *context, size_t index, struct cell *c
 		if (shows_self)
 			amount_cell(cell, metric, BASE, row->self[BASE]);
 	}
-	return function_cells(cell + 1, page, row->function, row->depth);
+	return function_cells(cell + 1, page->view->overlay, row->function, row->depth,
+			      &page->text);
 }
 
 static struct perun_error *fill_stack(void *context, size_t index, struct cell *cell)
@@ -119,10 +73,15 @@ static struct perun_error *fill_stack(void *context, size_t index, struct cell *
 	if (view_is_diff(page->view)) {
 		cell = comparison_cells(cell, page->metric, trace->self, style);
 		cell = word_cell(cell, trace_kind_name(trace->kind), style);
+		unsigned reasons = trace->reasons;
+		const char *reason = match_reason_next(&reasons);
+		snprintf(cell->number.text, sizeof(cell->number.text), "%s%s", reason ? reason : "",
+			 reasons ? ", ..." : "");
+		cell++->style = STYLE_DIM;
 	} else {
 		cell = cost_cells(cell, page->metric, trace->self[BASE]);
 	}
-	TRY(trace_names(page->view->overlay, trace, &page->frames));
+	TRY(trace_names(page->view->overlay, trace, TARGET, &page->frames));
 	page->text.count = 0;
 	vec_for_each(name, &page->frames) {
 		TRY(vec_append(&page->text, ";", page->text.count ? 1 : 0));
@@ -136,64 +95,29 @@ static struct perun_error *fill_stack(void *context, size_t index, struct cell *
 /* Tables */
 
 /* clang-format off */
-#define NUMBER(title, spare) { title, FIT_NUMBER, spare }
-#define COMPARISON(before) NUMBER(before, 1), NUMBER("After", 1), NUMBER("Change", 0), NUMBER("", 0)
-#define FUNCTION { "Function", FIT_KEEP_START, 0 }, { "Object", FIT_KEEP_START, 2 }
-
 static const struct table_column
 	report_summary[] = { { "Metric", FIT_KEEP_START, 0 }, NUMBER("Total", 0) },
 	diff_summary[] = { { "Metric", FIT_KEEP_START, 0 }, COMPARISON("Before"),
-			   { "Verdict", FIT_WORD, 0 } },
-	report_functions[] = { NUMBER("Self", 0), NUMBER("", 0), NUMBER("Total", 0), NUMBER("", 1),
-			       FUNCTION },
-	diff_self[] = { COMPARISON("Self before"), { "Verdict", FIT_WORD, 0 },
-			NUMBER("With callees", 3), FUNCTION },
+			   NUMBER("95% interval", 2), { "Verdict", FIT_WORD, 0 } },
 	diff_total[] = { COMPARISON("Total before"), NUMBER("In self", 3), FUNCTION },
 	report_tree[] = { NUMBER("Total", 0), NUMBER("", 0), NUMBER("Self", 1), FUNCTION },
 	report_stacks[] = { NUMBER("Self", 0), NUMBER("", 0), { "Stack", FIT_KEEP_END, 0 } },
-	diff_stack_list[] = { COMPARISON("Before"), { "Kind", FIT_WORD, 0 },
+	diff_stack_list[] = { COMPARISON("Before"), { "Kind", FIT_WORD, 0 }, { "Paired across", FIT_WORD, 2 },
 			      { "Stack", FIT_KEEP_END, 0 } };
 /* clang-format on */
 
 #define print_table(page, columns, rows, fill) \
 	print_rows(page, columns, COUNT_OF(columns), rows, fill)
 
-static void print_note(const struct page *page, const char *note)
-{
-	print_styled(page->terminal, STYLE_DIM, note);
-	putc('\n', page->terminal->out);
-}
-
 static struct perun_error *print_rows(struct page *page, const struct table_column *columns,
 				      size_t column_count, size_t rows, fill_row *fill)
 {
-	size_t shown = fill == fill_summary ? rows : MIN(rows, page->view->limit);
-	putc('\n', page->terminal->out);
-	TRY(table_print(page->terminal, columns, column_count, shown, fill, page));
+	TRY(print_limited(page->terminal, columns, column_count, rows,
+			  fill == fill_summary ? rows : page->view->limit, fill, page));
 	if (!rows)
-		print_note(page, view_is_diff(page->view) ? "No differences." : "No costs.");
-	if (shown == rows)
-		return NULL;
-	AUTO_FREE char *note = NULL;
-	TRY(format_string(&note, "%s more; --limit 0 shows all.",
-			  format_amount((double)(rows - shown), "").text));
-	print_note(page, note);
+		print_note(page->terminal,
+			   view_is_diff(page->view) ? "No differences." : "No costs.");
 	return NULL;
-}
-
-static struct perun_error *print_functions(struct page *page)
-{
-	const struct view *view = page->view;
-	TRY(rank_functions(view->overlay, page->metric, view->sort, &page->functions));
-	size_t kept = 0;
-	vec_for_each(row, &page->functions)
-		if (direction_style(page->metric, row->cost[SELF_COST]) != STYLE_DIM ||
-		    direction_style(page->metric, row->cost[TOTAL_COST]) != STYLE_DIM)
-			page->functions.at[kept++] = *row;
-	if (!view_is_diff(view))
-		return print_table(page, report_functions, kept, fill_function);
-	return view->sort == SELF_COST ? print_table(page, diff_self, kept, fill_function)
-				       : print_table(page, diff_total, kept, fill_function);
 }
 
 static struct perun_error *print_tree(struct page *page)
@@ -203,7 +127,8 @@ static struct perun_error *print_tree(struct page *page)
 	TRY(view_is_diff(page->view) ? print_table(page, diff_total, rows, fill_tree)
 				     : print_table(page, report_tree, rows, fill_tree));
 	if (page->tree.pruned)
-		print_note(page, "Small branches are left out; --min-percent 0 shows all.");
+		print_note(page->terminal,
+			   "Small branches are left out; --min-percent 0 shows all.");
 	return NULL;
 }
 
@@ -238,8 +163,10 @@ static struct perun_error *print_summary(struct page *page)
 	TRY(print_table(page, diff_summary, metrics, fill_summary));
 	fputs("\nStacks:", page->terminal->out);
 	for (int kind = 0; kind < TRACE_KINDS; kind++)
-		fprintf(page->terminal->out, " %zu %s%s", page->stacks.counts[kind],
-			trace_kind_name((enum trace_kind)kind), kind == TRACE_SAME ? "\n" : ",");
+		if (kind != TRACE_MODIFIED || page->stacks.counts[kind])
+			fprintf(page->terminal->out, " %zu %s%s", page->stacks.counts[kind],
+				trace_kind_name((enum trace_kind)kind),
+				kind == TRACE_SAME ? "\n" : ",");
 	return NULL;
 }
 
@@ -261,8 +188,8 @@ struct perun_error *view_print(const struct view *view, const struct terminal *t
 		TRY(is_diff ? print_table(&page, diff_stack_list, traces, fill_stack)
 			    : print_table(&page, report_stacks, traces, fill_stack));
 	else
-		TRY(view->kind == VIEW_FUNCTIONS ? print_functions(&page) : print_tree(&page));
-	if (is_diff && page.metric->of[BASE]->noise == PERUN_SAMPLED)
-		print_note(&page, "Verdicts allow for sampling noise, not for noise between runs.");
+		TRY(view->kind == VIEW_FUNCTIONS ? functions_print(view, terminal)
+						 : print_tree(&page));
+
 	return NULL;
 }

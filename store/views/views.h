@@ -3,6 +3,7 @@
 
 #include "db/store.h"
 #include "engine/annotate.h"
+#include "engine/comparison.h"
 #include "engine/diff.h"
 #include "engine/outline.h"
 #include "views/json.h"
@@ -17,8 +18,9 @@ enum view_kind {
 
 struct view {
 	const struct overlay *overlay;
-	const char *names[SIDES]; /* as the user gave them */
-	bool one_metric;	  /* the user chose it */
+	const struct matching *matching; /* or NULL */
+	const char *names[SIDES];	 /* as the user gave them */
+	bool one_metric;		 /* the user chose it */
 	enum view_kind kind;
 	enum cost_kind sort;
 	size_t limit;			       /* rows; SIZE_MAX for all */
@@ -51,6 +53,15 @@ bool view_is_of_counters(const struct view *view);
 /** Add the metrics that only one side of a diff has, each with NULL for the other side. */
 typedef VEC(struct metric_pair) metric_pair_vec;
 struct perun_error *view_unpaired_metrics(const struct view *view, metric_pair_vec *ret) MUST_CHECK;
+
+/** The table of functions, with a column for each further metric; and for a diff, how to read it.
+ */
+struct perun_error *functions_print(const struct view *view,
+				    const struct terminal *terminal) MUST_CHECK;
+
+/** The metric that counts calls, if @metric is one that is worth knowing per call; else NULL. */
+const struct metric_pair *calls_for(const struct overlay *overlay,
+				    const struct metric_pair *metric);
 
 struct perun_error *counters_print(const struct view *view,
 				   const struct terminal *terminal) MUST_CHECK;
