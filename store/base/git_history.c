@@ -2,13 +2,13 @@
 
 #include "base/git.h"
 
-struct perun_error *repository_resolve(struct repository *repository, const char *revision,
+struct perun_error *repository_resolve(struct repository *git, const char *revision,
 				       struct commit_id *ret)
 {
-	if (!repository)
+	if (!git)
 		return fail("revision '%s' needs a git repository, and this directory is in none",
 			    revision);
-	TRY(repository_find(repository, revision, ret));
+	TRY(repository_find(git, revision, ret));
 	return *ret->hex ? NULL
 			 : fail("unknown revision '%s'; check its spelling, or fetch it", revision);
 }
@@ -229,31 +229,30 @@ struct perun_error *repository_open(struct repository **ret)
 	return directory ? unsupported() : NULL;
 }
 
-void repository_close(struct repository *repository)
+void repository_close(struct repository *git)
 {
-	(void)repository;
+	(void)git;
 }
 
-struct perun_error *repository_find(struct repository *repository, const char *revision,
+struct perun_error *repository_find(struct repository *git, const char *revision,
 				    struct commit_id *ret)
 {
-	(void)repository, (void)revision, (void)ret;
+	(void)git, (void)revision, (void)ret;
 	return unsupported();
 }
 
-struct perun_error *repository_read_commit(struct repository *repository,
-					   const struct commit_id *id, struct commit *ret)
+struct perun_error *repository_read_commit(struct repository *git, const struct commit_id *id,
+					   struct commit *ret)
 {
-	(void)repository, (void)id, (void)ret;
+	(void)git, (void)id, (void)ret;
 	return unsupported();
 }
 
-struct perun_error *repository_each_change(struct repository *repository,
-					   const struct commit_id *base,
+struct perun_error *repository_each_change(struct repository *git, const struct commit_id *base,
 					   const struct commit_id *target,
 					   const struct change_visitor *visitor)
 {
-	(void)repository, (void)base, (void)target, (void)visitor;
+	(void)git, (void)base, (void)target, (void)visitor;
 	return unsupported();
 }
 

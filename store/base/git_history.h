@@ -16,15 +16,15 @@ struct repository;
 
 /** The one around the current directory; *@ret stays NULL if there is none. */
 struct perun_error *repository_open(struct repository **ret) MUST_CHECK;
-void repository_close(struct repository *repository);
+void repository_close(struct repository *git);
 DEFINE_AUTO(repository, repository_close)
 
 /** The commit that @revision names, or the empty id. */
-struct perun_error *repository_find(struct repository *repository, const char *revision,
+struct perun_error *repository_find(struct repository *git, const char *revision,
 				    struct commit_id *ret) MUST_CHECK;
 
-/** Likewise, but an unknown revision is an error, as is a @repository of NULL. */
-struct perun_error *repository_resolve(struct repository *repository, const char *revision,
+/** Likewise, but an unknown revision is an error, as is a @git of NULL. */
+struct perun_error *repository_resolve(struct repository *git, const char *revision,
 				       struct commit_id *ret) MUST_CHECK;
 
 struct commit {
@@ -33,8 +33,7 @@ struct commit {
 	struct span subject; /* valid until the next commit is read */
 };
 
-struct perun_error *repository_read_commit(struct repository *repository,
-					   const struct commit_id *id,
+struct perun_error *repository_read_commit(struct repository *git, const struct commit_id *id,
 					   struct commit *ret) MUST_CHECK;
 
 struct change_visitor {
@@ -45,7 +44,6 @@ struct change_visitor {
 };
 
 /** Visit each file that differs between two commits. */
-struct perun_error *repository_each_change(struct repository *repository,
-					   const struct commit_id *base,
+struct perun_error *repository_each_change(struct repository *git, const struct commit_id *base,
 					   const struct commit_id *target,
 					   const struct change_visitor *visitor) MUST_CHECK;

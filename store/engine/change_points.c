@@ -84,12 +84,14 @@ static double mean_of(const struct detector *detector, size_t start, size_t end)
 	return (detector->sums[end].values - detector->sums[start].values) / (double)(end - start);
 }
 
+/* How much the squared error falls with one mean for each side. */
 static double explained_squares(const struct detector *detector, struct split split)
 {
-	double step =
-		mean_of(detector, split.at, split.end) - mean_of(detector, split.start, split.at);
-	return step * step * (double)(split.at - split.start) * (double)(split.end - split.at) /
-	       (double)(split.end - split.start);
+	const struct sums *sums = detector->sums;
+	double left = (double)(split.at - split.start), right = (double)(split.end - split.at);
+	double contrast = left * (sums[split.end].values - sums[split.at].values) -
+			  right * (sums[split.at].values - sums[split.start].values);
+	return contrast * contrast / (left * right * (left + right));
 }
 
 static bool is_step(double before, double after)
