@@ -6,8 +6,16 @@
 
 enum exit_status {
 	EXIT_FINE = 0,
+	EXIT_FINDING = 1,
 	EXIT_ERROR = 2,
 	EXIT_INCONCLUSIVE = 3,
+};
+
+/** The values of an option group that has a struct of its own. */
+struct group_values {
+	const struct own_options *options;
+	void *values;
+	const char *given; /* the name of an option that was given, or NULL */
 };
 
 /** Everything that any command can be given. An option that was not given is zero. */
@@ -16,21 +24,22 @@ struct arguments {
 	size_t operand_count;
 
 	const char *store, *name, *format, *metric, *output;
-	pattern_vec labels;
+	pattern_vec labels, figures;
 	struct open_options open;
 	const char *time;
 	struct annotate_options annotate;
 
 	const char *function, *commit, *older_than, *build, *min_runs;
 	bool inclusive, dry_run;
+	const char *with, *frequency; /* these and the events are passed on to "record" */
+	pattern_vec events;
 
 	bool json, stacks, top_down, bottom_up, thread_frames, runs, all, no_lines;
 	bool exact, shares;
 	const char *threshold;
 	const char *sort, *limit, *min_percent, *colour;
 
-	const char *with, *pids, *duration, *frequency, *call_graph;
-	pattern_vec events, perf_options;
+	VEC(struct group_values) groups;
 };
 
 enum option_type {
@@ -48,19 +57,26 @@ struct option_spec {
 	size_t offset;
 };
 
-#define OPTION(name, letter, value, field, help)                                                 \
-	{                                                                                        \
-		name, letter, value, help,                                                     \
-			_Generic(((struct arguments *)0)->field, bool                          \
-				 : OPTION_FLAG, const char *                                   \
-				 : OPTION_TEXT, pattern_vec                                    \
-				 : OPTION_LIST),                                               \
-			offsetof(struct arguments, field) \
-	}
+/* clang-format off */
+#define OPTION_IN(owner, name, letter, value, field, help)      \
+	{ name, letter, value, help,                            \
+	  _Generic(((struct owner *)0)->field,                  \
+		   bool: OPTION_FLAG,                           \
+		   const char *: OPTION_TEXT,                   \
+		   pattern_vec: OPTION_LIST),                   \
+	  offsetof(struct owner, field) }
+/* clang-format on */
+#define OPTION(...) OPTION_IN(arguments, __VA_ARGS__)
 
 struct option_group {
 	const char *title;
 	const struct option_spec *options;
+};
+
+/** A group whose options, made with OPTION_IN(), go into a struct of @size bytes. */
+struct own_options {
+	struct option_group group;
+	size_t size;
 };
 
 struct command {
@@ -72,6 +88,8 @@ struct command {
 	/** It shows files without storing them, so source lines would be looked up in vain. */
 	bool needs_no_lines;
 	const struct option_group *groups[6];
+	/** If set, gives the groups that come before those, and NULL after the last. */
+	const struct own_options *(*own_options)(size_t index);
 	/** *@status starts as EXIT_FINE. An error gives EXIT_ERROR. */
 	struct perun_error *(*run)(struct arguments *arguments, struct perun_store *store,
 				   int *status);
@@ -82,6 +100,8 @@ extern const struct command record_command, import_command, list_command, rm_com
 
 extern const struct command log_command, bisect_command;
 
+extern const struct command check_command;
+
 /* options.c */
 
 extern const struct option_group common_options, filter_options, symbol_options;
@@ -89,5 +109,8 @@ extern const struct option_group common_options, filter_options, symbol_options;
 /** Parse @argv, which starts with the command's name. Sets *@wants_help in place of failing. */
 struct perun_error *parse_arguments(const struct command *command, int argc, char **argv,
 				    struct arguments *arguments, bool *wants_help) MUST_CHECK;
+/** What was given of @options, which are among the command's. */
+const struct group_values *values_of(const struct arguments *arguments,
+				     const struct own_options *options);
 void arguments_release(struct arguments *arguments);
 void print_command_help(const struct command *command);

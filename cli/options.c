@@ -46,42 +46,59 @@ const struct option_group symbol_options = {
 };
 
 enum {
-	MAX_OPTIONS = 64,
+	MAX_OPTIONS = 128,
 	FIRST_LONG_CODE = 256
 };
 
 struct parser {
 	const struct option_spec *specs[MAX_OPTIONS];
+	struct group_values *owners[MAX_OPTIONS]; /* NULL for those in struct arguments */
 	struct option longs[MAX_OPTIONS + 2];
 	char letters[2 * MAX_OPTIONS + 4];
 	size_t count;
 };
 
-static void prepare(struct parser *parser, const struct command *command)
+static void add_group(struct parser *parser, const struct option_group *group,
+		      struct group_values *owner)
 {
-	char *letter = stpcpy(parser->letters, command->runs_program ? "+:h" : ":h");
-	for (size_t group = 0; group < COUNT_OF(command->groups) && command->groups[group];
-	     group++) {
-		for (const struct option_spec *spec = command->groups[group]->options; spec->name;
-		     spec++) {
-			int code =
-				spec->letter ? spec->letter : FIRST_LONG_CODE + (int)parser->count;
-			parser->specs[parser->count] = spec;
-			parser->longs[parser->count++] =
-				(struct option){ spec->name, spec->type != OPTION_FLAG, NULL,
-						 code };
-			if (spec->letter)
-				*letter++ = spec->letter;
-			if (spec->letter && spec->type != OPTION_FLAG)
-				*letter++ = ':';
-		}
+	char *letter = strchr(parser->letters, '\0');
+	for (const struct option_spec *spec = group->options; spec->name; spec++) {
+		int code = spec->letter ? spec->letter : FIRST_LONG_CODE + (int)parser->count;
+		parser->specs[parser->count] = spec;
+		parser->owners[parser->count] = owner;
+		parser->longs[parser->count++] =
+			(struct option){ spec->name, spec->type != OPTION_FLAG, NULL, code };
+		if (spec->letter)
+			*letter++ = spec->letter;
+		if (spec->letter && spec->type != OPTION_FLAG)
+			*letter++ = ':';
 	}
-	parser->longs[parser->count] = (struct option){ "help", no_argument, NULL, 'h' };
 }
 
-static struct perun_error *set(struct arguments *arguments, const struct option_spec *spec)
+static struct perun_error *prepare(struct parser *parser, const struct command *command,
+				   struct arguments *arguments)
 {
-	void *field = (char *)arguments + spec->offset;
+	stpcpy(parser->letters, command->runs_program ? "+:h" : ":h");
+	for (size_t i = 0; command->own_options && command->own_options(i); i++) {
+		const struct own_options *options = command->own_options(i);
+		TRY(vec_push(&arguments->groups, (struct group_values){ .options = options }));
+		if (!(vec_last(&arguments->groups)->values = allocate_zeroed(1, options->size)))
+			return &out_of_memory;
+	}
+	vec_for_each(owner, &arguments->groups)
+		add_group(parser, &owner->options->group, owner);
+	for (size_t i = 0; i < COUNT_OF(command->groups) && command->groups[i]; i++)
+		add_group(parser, command->groups[i], NULL);
+	parser->longs[parser->count] = (struct option){ "help", no_argument, NULL, 'h' };
+	return NULL;
+}
+
+static struct perun_error *set(struct arguments *arguments, struct group_values *owner,
+			       const struct option_spec *spec)
+{
+	void *field = (char *)(owner ? owner->values : arguments) + spec->offset;
+	if (owner)
+		owner->given = spec->name;
 	if (spec->type == OPTION_LIST)
 		return vec_push((pattern_vec *)field, optarg);
 	if (spec->type == OPTION_TEXT)
@@ -127,7 +144,7 @@ struct perun_error *parse_arguments(const struct command *command, int argc, cha
 				    struct arguments *arguments, bool *wants_help)
 {
 	struct parser parser = { 0 };
-	prepare(&parser, command);
+	TRY(prepare(&parser, command, arguments));
 	opterr = 0;
 	for (int code, by_name = -1;
 	     (code = getopt_long(argc, argv, parser.letters, parser.longs, &by_name)) != -1;
@@ -150,7 +167,7 @@ struct perun_error *parse_arguments(const struct command *command, int argc, cha
 				    command->name);
 		if (by_name >= 0 && is_abbreviated(parser.specs[index], argv))
 			return fail("write option '--%s' in full", parser.specs[index]->name);
-		TRY(set(arguments, parser.specs[index]));
+		TRY(set(arguments, parser.owners[index], parser.specs[index]));
 	}
 	arguments->operands = argv + optind;
 	arguments->operand_count = (size_t)(argc - optind);
@@ -162,32 +179,52 @@ struct perun_error *parse_arguments(const struct command *command, int argc, cha
 	return check_values(command, arguments);
 }
 
+const struct group_values *values_of(const struct arguments *arguments,
+				     const struct own_options *options)
+{
+	const struct group_values *found = arguments->groups.at;
+	while (found->options != options)
+		found++;
+	return found;
+}
+
 void arguments_release(struct arguments *arguments)
 {
 	filter_release(&arguments->open.filter);
 	vec_release(&arguments->labels);
 	vec_release(&arguments->annotate.sources.prefix_maps);
 	vec_release(&arguments->annotate.sources.directories);
+	vec_release(&arguments->figures);
 	vec_release(&arguments->events);
-	vec_release(&arguments->perf_options);
+	vec_for_each(owner, &arguments->groups) {
+		for (const struct option_spec *spec = owner->options->group.options; spec->name;
+		     spec++)
+			if (owner->values && spec->type == OPTION_LIST)
+				vec_release((char *)owner->values + spec->offset);
+		free(owner->values);
+	}
+	vec_release(&arguments->groups);
 }
 
-void print_command_help(const struct command *command)
+static void print_group(const struct option_group *group)
 {
 	enum {
 		HELP_COLUMN = 26
 	};
+	printf("\n%s:\n", group->title);
+	for (const struct option_spec *spec = group->options; spec->name; spec++) {
+		int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
+		width += printf("--%s %s", spec->name, spec->value ? spec->value : "");
+		printf("%*s%s\n", MAX(HELP_COLUMN - width, 1), "", spec->help);
+	}
+}
+
+void print_command_help(const struct command *command)
+{
 	printf("usage: perun %s [OPTION...] %s\n\n%s\n", command->name, command->operands,
 	       command->description);
-	for (size_t group = 0; group < COUNT_OF(command->groups) && command->groups[group];
-	     group++) {
-		printf("\n%s:\n", command->groups[group]->title);
-		for (const struct option_spec *spec = command->groups[group]->options; spec->name;
-		     spec++) {
-			int width =
-				spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
-			width += printf("--%s %s", spec->name, spec->value ? spec->value : "");
-			printf("%*s%s\n", MAX(HELP_COLUMN - width, 1), "", spec->help);
-		}
-	}
+	for (size_t i = 0; command->own_options && command->own_options(i); i++)
+		print_group(&command->own_options(i)->group);
+	for (size_t i = 0; i < COUNT_OF(command->groups) && command->groups[i]; i++)
+		print_group(command->groups[i]);
 }

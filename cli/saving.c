@@ -8,6 +8,8 @@ const struct option_group saving_options = {
 	(const struct option_spec[]){
 		OPTION("name", 'n', "NAME", name, "the profile to add to; else the program's name"),
 		OPTION("label", 0, "KEY=VALUE", labels, "attach a label; may be repeated"),
+		OPTION("figure", 0, "FIGURE", figures,
+		       "such as 'speed=12.5 ops/s higher'; may be repeated"),
 		{ 0 },
 	},
 };
@@ -16,6 +18,8 @@ struct perun_error *start_saving(struct batch *batch, const struct arguments *ar
 				 struct perun_store *store)
 {
 	*batch = (struct batch){ store, arguments->name, .labels = &arguments->labels };
+	vec_for_each(text, &arguments->figures)
+		TRY(figures_parse(&batch->figures, span_of(*text), false));
 	return batch_start(batch);
 }
 

@@ -1,32 +1,36 @@
 /* Runs "perf record" for the user. */
 #pragma once
 
-#include "base/vec.h"
+#include "record/execution.h"
 
-struct record_request {
-	const char *const *command; /* NULL-terminated, or NULL to attach */
-	const char *pids;	    /* "12,34", or NULL */
-	bool all_cpus;
-	bool chose_dwarf; /* for lack of frame pointers */
-	int64_t duration; /* in nanoseconds; 0 for no limit */
+/** It serves several executions, one after another. */
+struct perf_session {
+	/* The caller sets these. */
 	const char *output;
-	VEC(const char *) perf_options;
+	word_vec options;
+
+	struct child perf;
+	int log;     /* what perf prints */
+	int control; /* commands to perf, and its answers */
+	/* What perf or the kernel has turned down, and the next try does without. */
+	bool no_build_ids, no_kernel_frames;
+	int64_t end; /* when perf was seen to have ended, or 0 */
+
+	bool ended_first;  /* and the program ran on unrecorded */
+	char warning[240]; /* what perf remarked on, or "" */
 };
 
-struct record_result {
-	int32_t launched_pid; /* 0 without a command */
-	int exit_status; /* of the command, or NO_EXIT_STATUS if there is none or we ended it */
-	bool interrupted, out_of_time;
-	bool perf_ended_first; /* and the command ran on unrecorded */
-	char warning[240];     /* what perf remarked on, or "" */
-};
+void perf_session_release(struct perf_session *session);
 
-/**
- * Write a recording to request->output. While this runs, SIGINT, SIGTERM and SIGHUP end the
- * recording and not the caller.
- */
-struct perun_error *perf_record(const struct record_request *request,
-				struct record_result *ret) MUST_CHECK;
+/** Returns once perf is recording to the output. */
+struct perun_error *perf_attach(struct perf_session *session,
+				const struct execution *execution) MUST_CHECK;
+bool perf_has_ended(struct perf_session *session);
+void perf_stop(struct perf_session *session);
+
+/** Wait until the output is complete. */
+struct perun_error *perf_finish(struct perf_session *session,
+				const struct execution *execution) MUST_CHECK;
 
 /** Put the first of the warnings in @log that bears on the numbers into @ret. */
 void find_perf_warning(const char *log, char *ret, size_t size);

@@ -22,6 +22,8 @@ static _Noreturn void become(const char *const *argv, const struct child_options
 	}
 	if (options->mask)
 		sigprocmask(SIG_SETMASK, options->mask, NULL);
+	for (const char *const *setting = options->environment; setting && *setting; setting++)
+		putenv((char *)*setting);
 
 	char go;
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
@@ -71,7 +73,7 @@ static bool reap(struct child *child, int flags)
 	if (!child->pid)
 		return true;
 	int status = W_EXITCODE(127, 0);
-	if (!TEMP_FAILURE_RETRY(waitpid(child->pid, &status, flags)))
+	if (!TEMP_FAILURE_RETRY(wait4(child->pid, &status, flags, &child->usage)))
 		return false;
 	child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	child->pid = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "base/files.h"
@@ -19,13 +20,16 @@ struct child_options {
 	const sigset_t *mask;
 	/** Its working directory, if not ours. */
 	const char *directory;
+	/** Each NAME=VALUE, up to a NULL, is added to its environment. May be NULL. */
+	const char *const *environment;
 };
 
 struct child {
 	pid_t pid; /* 0 when it is not running */
 	int gate;  /* while it is held */
 	bool held;
-	int status; /* once it has ended: its exit status, or 128 plus the signal */
+	int status;	     /* once it has ended: its exit status, or 128 plus the signal */
+	struct rusage usage; /* likewise; it covers the children that it waited for */
 	const char *program;
 };
 

@@ -11,7 +11,7 @@ struct perun_error *batch_start(struct batch *batch)
 	return git_read_head(&batch->head);
 }
 
-void batch_release(struct batch *batch)
+void batch_clear(struct batch *batch)
 {
 	vec_for_each(addition, &batch->additions)
 		packed_run_free(addition->packed);
@@ -19,6 +19,12 @@ void batch_release(struct batch *batch)
 		perun_profile_free(*profile);
 	vec_release(&batch->additions);
 	vec_release(&batch->profiles);
+}
+
+void batch_release(struct batch *batch)
+{
+	batch_clear(batch);
+	figures_release(&batch->figures);
 }
 
 static struct perun_error *describe(const struct batch *batch, struct perun_profile *profile)
@@ -29,6 +35,7 @@ static struct perun_error *describe(const struct batch *batch, struct perun_prof
 		TRY(run_set_label(run, &profile->strings, span_between(*label, equals),
 				  span_of(equals + 1)));
 	}
+	TRY(add_figures(profile, &batch->figures));
 	run->dirty = batch->head.dirty;
 	return profile_keep(profile, span_of(batch->head.commit), &run->facts[RUN_COMMIT]);
 }

@@ -5,12 +5,15 @@
 #include "base/git.h"
 #include "db/store.h"
 #include "engine/filter.h"
+#include "record/figures.h"
 
 struct batch {
 	/* The caller sets these. */
 	struct perun_store *store;
 	const char *name;	   /* may be NULL */
 	const pattern_vec *labels; /* KEY=VALUE */
+
+	struct figures figures; /* for each run; the caller may fill them */
 
 	struct git_head head;
 	VEC(struct perun_profile *) profiles;
@@ -27,3 +30,6 @@ struct perun_error *batch_add(struct batch *batch, struct perun_profile *profile
 
 /** Store all runs or none. */
 struct perun_error *batch_commit(struct batch *batch) MUST_CHECK;
+
+/** Forget the runs, so that more can be added and stored. */
+void batch_clear(struct batch *batch);

@@ -75,6 +75,7 @@ SEEDS = {
     "chunk": chunks,
     "definitions": lambda _: [SPINNER, 'A::A() : b{1} { /* } */ c("}");\n#if 1\n{\n#else\n{\n}}'],
     "elf": lambda directory: [build_spinner(directory).read_bytes()],
+    "figures": lambda _: ["# c\nspeed=1.5e3 ops/s higher\r\nsize = 7 lower exact\n"],
     "folded": lambda _: [FOLDED, FOLDED.encode("utf-16"), gzip.compress(FOLDED.encode(), mtime=0)],
     "gecko": lambda _: gecko.seeds(),
     "jit": lambda _: ["1000 10 a b\n", jitdump.dump(
@@ -85,6 +86,8 @@ SEEDS = {
     "perf_data": lambda directory: [*recordings(directory), tracepoint_recording()],
     "perf_script": lambda _: [SCRIPT, "app 7 cycles:\n\t1 f (/a)\n"],
     "perf_stat": lambda _: STAT,
+    "policy": lambda _: ["threshold = 5% # c\r\nignore-metric = a*\n[function m*]\nunclear=fail\n"
+                         "[metric 'b']\nmin-share = 0.5\n"],
     "stored_run": lambda _: [bytes([chunk, 1, 0, 1]) for chunk in range(50)],
     "unwind": lambda directory: [build(directory / "frames", "frames.c", "-O2").read_bytes()],
 }

@@ -1,0 +1,179 @@
+/* The order of executions, and the way from each into the store. */
+#include "cli/console.h"
+#include "cli/record.h"
+#include "cli/record_summary.h"
+#include "record/outcome.h"
+#include "views/messages.h"
+
+struct recorder {
+	const struct series_request *request;
+	struct batch *batch;
+	struct signals signals;
+	struct summary summaries[2];
+	off_t input_offset; /* where standard input began, or -1 if it cannot be read again */
+	int failure;	    /* the exit status of a program that failed, or 0 */
+};
+
+static void recorder_release(struct recorder *recorder)
+{
+	summary_release(&recorder->summaries[0]);
+	summary_release(&recorder->summaries[1]);
+	signals_release(&recorder->signals);
+}
+
+static bool has_stopped(struct recorder *recorder)
+{
+	return recorder->failure || signals_poll(&recorder->signals);
+}
+
+static bool has_many_runs(const struct series_request *request)
+{
+	return recording_is_series(request->recording) || request->plan->steps.count > 1;
+}
+
+static const char *process_name(const struct recording *recording,
+				const struct perun_profile *profile)
+{
+	const char *process = vec_last(&profile->threads)->process;
+	return recording->pids && *process ? process : "system";
+}
+
+/** The runs of one execution. */
+struct harvest {
+	VEC(struct perun_profile *) profiles;
+};
+
+static void harvest_release(struct harvest *harvest)
+{
+	vec_for_each(profile, &harvest->profiles)
+		perun_profile_free(*profile);
+	vec_release(&harvest->profiles);
+}
+
+static struct perun_error *read_profiles(struct execution *execution, struct harvest *harvest)
+{
+	vec_for_each(member, &execution->step->members) {
+		if (!member->collector->read)
+			continue;
+		TRY(vec_push(&harvest->profiles, NULL));
+		TRY(member->collector->read(member->state, execution,
+					    vec_last(&harvest->profiles)));
+	}
+	if (!harvest->profiles.count) {
+		TRY(vec_push(&harvest->profiles, NULL));
+		TRY(bare_profile(harvest->profiles.at));
+	}
+	vec_for_each(profile, &harvest->profiles)
+		TRY(describe_outcome(*profile, execution));
+	return NULL;
+}
+
+static struct perun_error *store(struct recorder *recorder, size_t side, struct harvest *harvest)
+{
+	struct batch *batch = recorder->batch;
+	batch->name = recorder->request->names[side];
+	vec_for_each(profile, &harvest->profiles) {
+		const char *fallback = process_name(recorder->request->recording, *profile);
+		TRY(batch_add(batch, TAKE(*profile), span_of(fallback)));
+	}
+	return batch_commit(batch);
+}
+
+static struct perun_error *keep(struct recorder *recorder, size_t side, struct execution *execution,
+				struct figure_watch *watch)
+{
+	const struct series_request *request = recorder->request;
+	SCOPED(harvest) harvest = { 0 };
+	TRY(read_profiles(execution, &harvest));
+	struct perun_profile *first = harvest.profiles.at[0];
+	bool is_timed = execution->step->is_timed;
+	if (is_timed && execution->command)
+		TRY(add_usage(first, execution));
+	/* A program that was cut short has not reported its figures. */
+	if (is_timed && !first->runs.at->failed)
+		TRY(figure_watch_finish(watch, execution));
+	if (!first->runs.at->failed && (is_timed || (!plan_is_timed(request->plan) &&
+						     execution->step == request->plan->steps.at)))
+		TRY(add_figures(first, &watch->figures));
+
+	AUTO(perun_error) *error = store(recorder, side, &harvest);
+	if (error && !execution->raw_file)
+		return TAKE(error);
+	if (error) {
+		execution->keeps_directory =
+			span_starts(span_of(execution->raw_file), execution->directory);
+		return fail("%s; the recording is kept for 'perun import %s'", error->message,
+			    execution->raw_file);
+	}
+	console_clear_progress();
+	if (has_many_runs(request))
+		TRY(summary_add(&recorder->summaries[side], recorder->batch));
+	else
+		print_stored(stderr, recorder->batch);
+	batch_clear(recorder->batch);
+	return NULL;
+}
+
+/* A warm-up has a @step without members. */
+static struct perun_error *execute(struct recorder *recorder, size_t side, const struct step *step)
+{
+	const struct series_request *request = recorder->request;
+	SCOPED(execution) execution = { .recording = request->recording,
+					.step = step,
+					.command = request->recording->commands[side],
+					.signals = &recorder->signals };
+	SCOPED(figure_watch) watch = { 0 };
+	TRY(execution_prepare(&execution));
+	TRY(figure_watch_start(&watch, request->figures, &execution));
+	if (recorder->input_offset >= 0)
+		lseek(STDIN_FILENO, recorder->input_offset, SEEK_SET);
+	AUTO(perun_error) *error = execution_run(&execution);
+	/* An interrupt while a collector attaches only ends a series. */
+	if (error)
+		return recorder->signals.received && has_many_runs(request) ? NULL : TAKE(error);
+	recorder->failure = MAX(execution.exit_status, 0);
+	if (step->members.count)
+		return keep(recorder, side, &execution, &watch);
+	if (recorder->failure && !execution.interrupted)
+		say("'%s' failed with status %d while warming up, so nothing was stored",
+		    execution.command[0], recorder->failure);
+	return NULL;
+}
+
+/* Every other round is reversed (ABBA), so that a steady drift costs both commands the same. */
+static struct perun_error *run_round(struct recorder *recorder, uint32_t round,
+				     const struct step *step)
+{
+	size_t sides = MAX(recorder->request->recording->command_count, 1);
+	for (size_t i = 0; i < sides && !has_stopped(recorder); i++)
+		TRY(execute(recorder, (i + round) % sides, step));
+	return NULL;
+}
+
+static struct perun_error *run_rounds(struct recorder *recorder)
+{
+	const struct recording *recording = recorder->request->recording;
+	for (uint32_t round = 0; round < recording->warmups && !has_stopped(recorder); round++)
+		TRY(run_round(recorder, round, &(struct step){ 0 }));
+	for (uint32_t round = 0; round < recording->repeats && !has_stopped(recorder); round++)
+		vec_for_each(step, &recorder->request->plan->steps)
+			TRY(run_round(recorder, round, step));
+	return NULL;
+}
+
+struct perun_error *record_series(const struct series_request *request, struct batch *batch,
+				  int *status)
+{
+	SCOPED(recorder) recorder = { request, batch,
+				      .input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR) };
+	TRY(signals_hold(&recorder.signals));
+	struct perun_error *error = run_rounds(&recorder);
+	for (size_t side = 0; side < COUNT_OF(recorder.summaries); side++)
+		summary_say(&recorder.summaries[side]);
+	*status = recorder.failure;
+	/* A single run may be meant to end by a signal. */
+	if (!*status && recorder.signals.received &&
+	    (has_many_runs(request) || request->recording->warmups))
+		*status = 128 + recorder.signals.received;
+	return error;
+}
