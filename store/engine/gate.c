@@ -74,9 +74,7 @@ static struct finding finding_of(const struct overlay *overlay, const struct met
 	struct finding finding = { metric, overlay_function(overlay, row->function),
 				   .judgement = row->judgement };
 	memcpy(finding.values, row->cost[SELF_COST], sizeof(finding.values));
-	uint32_t old = overlay->functions.at[row->function].id[BASE];
-	const char *was = old == NONE ? NULL : overlay->profiles[BASE]->functions.at[old].name;
-	finding.was = was && strcmp(was, finding.function->name) != 0 ? was : NULL;
+	finding.was = overlay->functions.at[row->function].was;
 	return finding;
 }
 

@@ -20,12 +20,17 @@ void policy_release(struct policy *policy)
 	string_pool_release(&policy->strings);
 }
 
+static struct span unquoted(struct span text)
+{
+	text = span_trim(text);
+	if (text.length > 1 && strchr("\"'", *text.at) && *text.at == span_end(text)[-1])
+		return span_between(text.at + 1, span_end(text) - 1);
+	return text;
+}
+
 static struct perun_error *add_rule(struct policy *policy, enum rule_kind kind, struct span pattern,
 				    bool is_ignored)
 {
-	if (pattern.length > 1 && strchr("\"'", *pattern.at) &&
-	    *pattern.at == span_end(pattern)[-1])
-		pattern = span_between(pattern.at + 1, span_end(pattern) - 1);
 	if (!pattern.length)
 		return fail("a name or a glob is missing");
 	if (policy->rules.count == MAX_RULES)
@@ -99,7 +104,7 @@ static struct perun_error *open_section(struct policy *policy, struct span line)
 		return fail("a section is [metric GLOB] or [function GLOB], not '%.*s'",
 			    SPAN_EXCERPT(line));
 	return add_rule(policy, span_is(kind, "metric") ? RULE_METRIC : RULE_FUNCTION,
-			span_trim(inside), false);
+			unquoted(inside), false);
 }
 
 /* A '#' within a word belongs to it, as in "cycles#2" and "{lambda()#1}". */
@@ -124,7 +129,7 @@ static struct perun_error *read_line(struct policy *policy, struct span line, ui
 		return fail("'%.*s' is not KEY = VALUE, a [section] or a # comment",
 			    SPAN_EXCERPT(line));
 	return set(policy, *section, span_trim(span_between(line.at, equals)),
-		   span_trim(span_between(equals + 1, span_end(line))));
+		   unquoted(span_between(equals + 1, span_end(line))));
 }
 
 struct perun_error *policy_read(struct policy *policy, struct input **input)

@@ -26,7 +26,7 @@ struct finding_text finding_text(const struct finding *finding)
 	const struct judgement *judgement = &finding->judgement;
 	const char *unit = metric->of[BASE]->unit;
 	bool is_implied = !strcmp(unit, "ns") || !strcmp(unit, "bytes") || !strcmp(unit, "count") ||
-			  !strcmp(unit, "samples");
+			  !strcmp(unit, "samples") || !strcmp(unit, "%");
 	struct finding_text text = { .unit = is_implied ? "" : unit };
 	for (int side = BASE; side < SIDES; side++)
 		text.values[side] =

@@ -45,7 +45,7 @@ def test_only_a_change_for_the_worse_fails(perun, pair):
     ("", "--min-share 0.1", {"parse", "tiny"}),
     ("", "--ignore-function par*", set()),
     ("", "--exclude parse", set()),
-    ("threshold = 25", "", set()),
+    ('threshold = "25"', "", set()),
     ("threshold = 25", "--threshold 10", {"parse"}),
     ("ignore-function = 'parse' ; known", "", set()),
     ("[metric wei*]\nthreshold = 25", "--threshold 10", set()),
