@@ -125,7 +125,7 @@ static struct perun_error *walk_stacks(const struct overlay *overlay,
 				       position - 1,
 				       reasons ? reasons[walk.depth] : 0 };
 		bool is_settled = trace.kind == TRACE_SAME && (!trace.reasons || !list);
-		if (trace.reasons && trace.kind >= TRACE_CHANGED)
+		if (trace.reasons && walk.at.node[BASE] != NONE && walk.at.node[TARGET] != NONE)
 			trace.kind = TRACE_MODIFIED;
 		if (is_settled || (!list && !overlay->matches_traces))
 			ret->counts[trace.kind]++;

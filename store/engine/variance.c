@@ -86,7 +86,8 @@ static bool is_well_sampled(const struct moments *seen)
 struct prior {
 	double noise;	/* a run's variance over the square of the mean */
 	double common;	/* the part of that which all functions of a run share */
-	double freedom; /* how far to trust it */
+	double typical; /* a typical function has this part of the usual variance */
+	double freedom; /* how far to trust that */
 };
 
 static double usual_variance(const struct moments *seen, enum side side, double noise)
@@ -132,23 +133,32 @@ static double fit_noise(const struct series *series, const struct moments *all)
 	return noise;
 }
 
+/* By how much the logarithm of an estimated variance falls short, on average. */
+static double mean_log_of_variance(double freedom)
+{
+	return -1 / freedom - 1 / (3 * square(freedom));
+}
+
 /* Where functions differ in their noise by more than chance, the usual one says less (Smyth 2004).
  */
-static double fit_freedom(const struct series *series, const struct moments *all, double noise)
+static void fit_spread(const struct series *series, const struct moments *all, struct prior *prior)
 {
 	double count = 0, sum = 0, squares = 0, half = freedom_of(series) / 2;
 	for (const struct moments *seen = all; seen < all + series->count; seen++) {
-		double excess = is_well_sampled(seen) ? excess_of(series, seen, noise) : 0;
+		double excess = is_well_sampled(seen) ? excess_of(series, seen, prior->noise) : 0;
 		count += excess > 0;
 		sum += excess > 0 ? log(excess) : 0;
 		squares += excess > 0 ? square(log(excess)) : 0;
 	}
 	if (count < 2)
-		return 0;
+		return;
 	double trigamma = 1 / square(half) + 1 / (half + 1) + 1 / (2 * square(half + 1));
 	double beyond_chance = (squares - square(sum) / count) / (count - 1) - trigamma;
 	double freedom = beyond_chance > 0 ? 1 + 2 / beyond_chance : INFINITY;
-	return fmin(fmin(freedom, MOST_PRIOR_FREEDOM), count - 1);
+	prior->freedom = fmin(fmin(freedom, MOST_PRIOR_FREEDOM), count - 1);
+	prior->typical = fmin(
+		exp(sum / count - mean_log_of_variance(2 * half) + mean_log_of_variance(freedom)),
+		1);
 }
 
 /* The covariance of two functions' relative deviations, over all pairs of them. */
@@ -179,7 +189,9 @@ static struct estimate moderate(const struct series *series, const struct moment
 				const struct prior *prior)
 {
 	double own = freedom_of(series), all = own + prior->freedom;
-	double factor = (prior->freedom + own * excess_of(series, seen, prior->noise)) / all;
+	double factor =
+		(prior->freedom * prior->typical + own * excess_of(series, seen, prior->noise)) /
+		all;
 	double variance = 0, floor = 0, shared = 0;
 	for (int side = BASE; side < SIDES; side++) {
 		variance += factor * usual_variance(seen, (enum side)side, prior->noise) /
@@ -203,7 +215,7 @@ struct perun_error *estimate_by_runs(const struct series *series, struct estimat
 	for (size_t i = 0; i < series->count; i++)
 		all[i] = moments_of(series, i);
 	struct prior prior = { fit_noise(series, all), .common = fit_common(series, all) };
-	prior.freedom = fit_freedom(series, all, prior.noise);
+	fit_spread(series, all, &prior);
 	for (size_t i = 0; i < series->count; i++)
 		ret[i] = moderate(series, &all[i], &prior);
 	return NULL;

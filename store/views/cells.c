@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/escape.h"
 #include "views/amounts.h"
 
 struct cell *amount_cell(struct cell *cell, const struct metric_pair *metric, enum side side,
@@ -130,8 +131,19 @@ struct perun_error *function_cells(struct cell *cell, const struct overlay *over
 
 void print_note(const struct terminal *terminal, const char *note)
 {
-	print_styled(terminal, STYLE_DIM, note);
-	putc('\n', terminal->out);
+	size_t column = 0;
+	for (struct span rest = span_of(note), word; (word = span_next_word(&rest)).length;) {
+		size_t width = printable_width(word);
+		bool wraps = column && terminal->width && column + 1 + width > terminal->width;
+		fputs(wraps		 ? "\n"
+		      : column		 ? " "
+		      : terminal->colour ? "\033[2m"
+					 : "",
+		      terminal->out);
+		write_printable(terminal->out, word);
+		column = (wraps || !column ? 0 : column + 1) + width;
+	}
+	fputs(terminal->colour ? "\033[0m\n" : "\n", terminal->out);
 }
 
 struct perun_error *print_limited(const struct terminal *terminal,

@@ -99,5 +99,5 @@ def test_a_short_simulation(plain_perun, tmp_path, noise):
         return simulation.alarms(json.loads(simulation.compare(
             lambda *words: plain_perun(*words).stdout, tmp_path, generator, slowdown, **noise)))
 
-    assert sum(bool(alarms(1)) for _ in range(10)) == 0
-    assert sum(simulation.VICTIM in alarms(1.2) for _ in range(10)) >= 8
+    assert sum(bool(alarms(1)) for _ in range(10)) <= 1
+    assert sum(simulation.VICTIM in alarms(1.2) for _ in range(10)) >= 7

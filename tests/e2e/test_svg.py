@@ -34,7 +34,7 @@ def frames_of(svg):
 def test_frames_are_as_wide_as_their_cost_and_nest(perun, count, bottom_up):
     sides = [random_stacks(seed) for seed in range(count)]
     paths = [perun.write(f"side{i}", folded_text(side)) for i, side in enumerate(sides)]
-    frames = frames_of(graph(perun, *["--bottom-up"] * bottom_up, *paths))
+    frames = frames_of(graph(perun, "--exact", *["--bottom-up"] * bottom_up, *paths))
     stacks = reference.mean(sides)
     expected = {path: float(cost / sum(stacks.values()))
                 for path, cost in reference.tree(stacks, bottom_up).items()}

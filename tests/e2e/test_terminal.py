@@ -51,7 +51,7 @@ def test_units_and_alignment(perun):
 
 
 def test_colour(perun):
-    diff = ("diff", perun.write("a", "f 1\ng 5\n"), perun.write("b", "f 2\ng 1\n"))
+    diff = ("diff", perun.write("a", "f 100\ng 500\n"), perun.write("b", "f 200\ng 100\n"))
     coloured = on_terminal(perun, *diff)
     assert "\033[31mworse" in coloured and "\033[32mbetter" in coloured
     plain = re.sub("\033\\[\\d+m", "", coloured)
