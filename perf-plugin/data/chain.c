@@ -10,6 +10,17 @@ enum {
 /* Brings the addresses of an x86 kernel, which are its offsets, into 32 bits as well. */
 #define OFFSET_BIAS (UINT64_C(1) << 31)
 
+struct chain_cache {
+	struct cached_frame {
+		uint32_t key; /* its low half */
+		frame_code frame;
+	} frames[2 * CACHE_SETS];
+	struct cached_leaf {
+		uint32_t key;
+		struct leaf leaf;
+	} leaves[2 * CACHE_SETS];
+};
+
 struct perun_error *find_recorded_mapping(struct perf_reader *reader, const struct locator *locator,
 					  uint64_t address, struct mapping *ret)
 {
@@ -107,7 +118,7 @@ static struct perun_error *find_key(struct perf_reader *reader, struct locator *
 /* Leaves are so varied that they would drive the callers out of a common cache. */
 static struct perun_error *set_leaf(struct perf_reader *reader, uint64_t key)
 {
-	struct cached_leaf *slots = &reader->leaf_cache[slots_of(key)];
+	struct cached_leaf *slots = &reader->cache->leaves[slots_of(key)];
 	const struct cached_leaf *slot = &slots[slots[1].key == (uint32_t)key];
 	if (slot->key != (uint32_t)key) {
 		uint32_t place = UNMAPPED_PLACE;
@@ -123,7 +134,7 @@ static struct perun_error *set_leaf(struct perf_reader *reader, uint64_t key)
 
 static struct perun_error *append_frames(struct perf_reader *reader)
 {
-	struct cached_frame *cache = reader->frame_cache;
+	struct cached_frame *cache = reader->cache->frames;
 	frame_vec *frames = &reader->stack.frames;
 	frame_code *next = frames->at + frames->count;
 	frames->count += reader->keys.count;
@@ -151,7 +162,7 @@ static struct perun_error *add_keys(struct perf_reader *reader, struct locator *
 	uint64_t *next = reader->keys.at + reader->keys.count, key = 0;
 	TRY(find_key(reader, locator, address, &key));
 	uint64_t start = locator->known.start, size = key >> 32 ? locator->known.end - start : 0;
-	const struct cached_frame *cache = reader->frame_cache;
+	const struct cached_frame *cache = reader->cache->frames;
 	const uint8_t *at = rest->at, *end = rest->end;
 	for (uint64_t to_key = key - address;; at += 8) {
 		*next = address + to_key;
@@ -218,10 +229,8 @@ struct perun_error *resolve_chain(struct perf_reader *reader, struct locator *lo
 				  struct chain_summary *ret)
 {
 	frame_vec *frames = &reader->stack.frames;
-	if (!reader->frame_cache)
-		TRY(ALLOCATE(reader->frame_cache, (size_t)2 * CACHE_SETS));
-	if (!reader->leaf_cache)
-		TRY(ALLOCATE(reader->leaf_cache, (size_t)2 * CACHE_SETS));
+	if (!reader->cache && !(reader->cache = allocate_cache(sizeof(*reader->cache))))
+		return &out_of_memory;
 	reader->keys.count = 0;
 	TRY(vec_reserve(&reader->keys, cursor_left(&chain) / 8 + 1));
 	TRY(vec_reserve(frames, cursor_left(&chain) / 8 + 1));
@@ -237,8 +246,7 @@ struct perun_error *resolve_chain(struct perf_reader *reader, struct locator *lo
 	if (leaf) {
 		frames->count = 1;
 		TRY(find_key(reader, locator, leaf->ip, &leaf_key));
-		__builtin_prefetch(&reader->leaf_cache[slots_of(leaf_key)]);
-		__builtin_prefetch(&reader->leaf_cache[slots_of(leaf_key) + 1].leaf.frame);
+		__builtin_prefetch(&reader->cache->leaves[slots_of(leaf_key)]);
 	}
 	TRY(locate_chain(reader, locator, leaf, chain, ret));
 	TRY(append_frames(reader));

@@ -23,16 +23,6 @@ struct location {
 	uint64_t offset;
 };
 
-struct cached_frame {
-	uint32_t key; /* its low half; see chain.c */
-	frame_code frame;
-};
-
-struct cached_leaf {
-	uint32_t key;
-	struct leaf leaf;
-};
-
 /** What it takes to tell where an address of one sample is. */
 struct locator {
 	const struct address_space *space; /* of its process */
@@ -91,8 +81,7 @@ struct perf_reader {
 	uint64_t paired_switches;
 
 	mapping_finder *find_mapping;
-	struct cached_frame *frame_cache;
-	struct cached_leaf *leaf_cache;
+	struct chain_cache *cache;
 	VEC(uint64_t) keys;	  /* scratch space for a chain */
 	struct named_stack stack; /* of the current sample */
 	VEC(struct deferred_sample) deferred;

@@ -217,6 +217,5 @@ void release_samples(struct perf_reader *reader)
 	vec_release(&reader->deferred);
 	vec_release(&reader->stack.frames);
 	vec_release(&reader->keys);
-	free(reader->frame_cache);
-	free(reader->leaf_cache);
+	free(reader->cache);
 }

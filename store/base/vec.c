@@ -3,6 +3,10 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* older kernels refuse it, which does no harm */
+#endif
+
 /* Any VEC. It is reached through memcpy(), as its real type differs. */
 typedef VEC(char) raw_vec;
 
@@ -11,20 +15,33 @@ enum {
 	SMALL_PAGE = 4096
 };
 
-/* Faulting in the columns of a large profile 4 KiB at a time costs more than filling them. */
-static void *prefer_huge_pages(void *block, size_t bytes)
+static void advise(void *block, int advice)
 {
-	if (block && bytes >= 2 * (size_t)HUGE_PAGE) {
-		/* Advise on the whole mapping: a split one could not be grown in place. */
-		size_t skew = (uintptr_t)block % SMALL_PAGE;
-		madvise((char *)block - skew, malloc_usable_size(block) + skew, MADV_HUGEPAGE);
-	}
+	/* On the whole mapping: a split one could not be grown in place. */
+	size_t skew = (uintptr_t)block % SMALL_PAGE;
+	madvise((char *)block - skew, malloc_usable_size(block) + skew, advice);
+}
+
+/* Faulting in the columns of a large profile 4 KiB at a time costs more than filling them. */
+static void *spare_faults(void *block, size_t bytes)
+{
+	if (block && bytes >= HUGE_PAGE / 2)
+		advise(block, bytes >= 2 * (size_t)HUGE_PAGE ? MADV_HUGEPAGE : MADV_POPULATE_WRITE);
 	return block;
 }
 
 void *allocate_zeroed(size_t count, size_t size)
 {
-	return prefer_huge_pages(calloc(count ? count : 1, size), count * size);
+	return spare_faults(calloc(count ? count : 1, size), count * size);
+}
+
+void *allocate_cache(size_t size)
+{
+	void *block = aligned_alloc(HUGE_PAGE, (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE);
+	if (!block)
+		return NULL;
+	advise(block, MADV_HUGEPAGE);
+	return memset(block, 0, size);
 }
 
 void vec_release(void *vec)
@@ -45,7 +62,7 @@ struct perun_error *vec_grow(void *vec, size_t extra, size_t size)
 	raw.capacity = MAX(needed, MAX(raw.capacity * 2, 8));
 	if (__builtin_mul_overflow(raw.capacity, size, &bytes))
 		return &out_of_memory;
-	raw.at = prefer_huge_pages(realloc(raw.at, bytes), bytes);
+	raw.at = spare_faults(realloc(raw.at, bytes), bytes);
 	if (!raw.at)
 		return &out_of_memory;
 	memcpy(vec, &raw, sizeof(raw));

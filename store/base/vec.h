@@ -55,6 +55,9 @@
 		low_;                                               \
 	})
 
+/** Zeros on huge pages, for a table that is read at random all the time. NULL without memory. */
+void *allocate_cache(size_t size);
+
 /** Free the elements and leave @vec empty. */
 void vec_release(void *vec);
 

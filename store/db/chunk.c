@@ -10,7 +10,10 @@
 
 enum {
 	HEADER_BYTES = 2 + 3 * 8,
-	ZSTD_LEVEL = 1
+	ZSTD_LEVEL = 1,
+	/* Short matches in a plane are chance, and cost more time and bytes than they save. */
+	SHORTEST_MATCH = 7,
+	MATCH_TABLE_BITS = 11
 };
 
 struct perun_error *chunk_codec_prepare(struct chunk_codec *codec)
@@ -61,6 +64,8 @@ static struct perun_error *compress_planes(struct chunk_codec *codec, size_t row
 		return &out_of_memory;
 	ZSTD_CCtx_reset(codec->compressor, ZSTD_reset_session_only);
 	ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_minMatch, SHORTEST_MATCH);
+	ZSTD_CCtx_setParameter(codec->compressor, ZSTD_c_hashLog, MATCH_TABLE_BITS);
 	ZSTD_CCtx_setPledgedSrcSize(codec->compressor, rows * (size_t)width);
 	TRY(vec_reserve(out, ZSTD_compressBound(rows) * (size_t)width));
 	ZSTD_outBuffer packed = { out->at, out->capacity, out->count };

@@ -85,11 +85,13 @@ static struct perun_error *number_nodes(struct perun_profile *profile, uint32_t 
 
 	/* An only child needs no sorting, and most are. */
 	SCOPED_VEC VEC(struct keyed) siblings = { 0 };
-	for (size_t i = 1; i < nodes->count; i++)
-		if (descendants[at[i].parent] != descendants[i] + 1)
-			TRY(vec_push(&siblings,
-				     (struct keyed){ (uint64_t)at[i].parent << 32 | at[i].function,
-						     (uint64_t)descendants[i] << 32 | i }));
+	for (size_t i = 1; i < nodes->count; i++) {
+		TRY(vec_push(&siblings,
+			     (struct keyed){ (uint64_t)at[i].parent << 32 | at[i].function,
+					     (uint64_t)descendants[i] << 32 | i }));
+		/* Taking it back needs no branch, which could not be predicted. */
+		siblings.count -= descendants[at[i].parent] == descendants[i] + 1;
+	}
 	TRY(sort_keyed(siblings.at, siblings.count));
 	uint32_t offset = 0;
 	for (size_t i = 0; i < siblings.count; i++) {
