@@ -247,6 +247,9 @@ struct perun_error *resolve_chain(struct perf_reader *reader, struct locator *lo
 		frames->count = 1;
 		TRY(find_key(reader, locator, leaf->ip, &leaf_key));
 		__builtin_prefetch(&reader->cache->leaves[slots_of(leaf_key)]);
+		if (leaf_key >> 32)
+			namer_prefetch(&reader->namer, locator->known.binary,
+				       (uint64_t)(uint32_t)leaf_key - OFFSET_BIAS);
 	}
 	TRY(locate_chain(reader, locator, leaf, chain, ret));
 	TRY(append_frames(reader));

@@ -123,6 +123,11 @@ uint32_t namer_function(const struct namer *namer, frame_code frame)
 	return function_in(frame);
 }
 
+void namer_prefetch(const struct namer *namer, const struct binary *binary, uint64_t offset)
+{
+	id_table_prefetch(&namer->index, place_hash(binary, offset));
+}
+
 struct perun_error *namer_place(struct namer *namer, struct binary *binary, uint64_t offset,
 				uint32_t *ret)
 {

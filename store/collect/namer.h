@@ -70,6 +70,8 @@ struct perun_error *namer_init(struct namer *namer, struct perun_builder *builde
 			       const struct symbol_paths *paths) MUST_CHECK;
 void namer_release(struct namer *namer);
 
+/** Say that namer_place() may soon be called with these. */
+void namer_prefetch(const struct namer *namer, const struct binary *binary, uint64_t offset);
 struct perun_error *namer_place(struct namer *namer, struct binary *binary, uint64_t offset,
 				uint32_t *ret) MUST_CHECK;
 
