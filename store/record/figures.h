@@ -14,11 +14,10 @@ enum {
 struct figure {
 	const char *name, *unit;
 	struct decimal value;
-	bool higher_is_better, is_exact;
-	enum combination combination;
 	/** If set, the value is what its first group matches in the program's output. */
 	regex_t *pattern;
-	bool was_matched;
+	enum combination combination;
+	bool higher_is_better, is_exact, was_matched;
 };
 
 struct figures {
