@@ -103,9 +103,11 @@ struct perun_error *chunk_encode(struct chunk_codec *codec, size_t rows, enum co
 	for (size_t i = 0; base && largest && i < rows; i++)
 		values[i] -= (uint64_t)base;
 	uint64_t step = largest ? common_divisor(values, rows) : 1;
-	if (step > 1)
+	if (step > 1) {
 		divide_exactly(values, rows, step);
-	int width = largest ? (71 - __builtin_clzll(largest / step)) / 8 : 0;
+		largest /= step;
+	}
+	int width = largest ? (71 - __builtin_clzll(largest)) / 8 : 0;
 
 	const uint64_t numbers[] = { htole64(start), htole64((uint64_t)base), htole64(step) };
 	TRY(vec_push(out, (char)coding));
