@@ -12,7 +12,7 @@ PERUN_CPPFLAGS := -Istore -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_
 PERUN_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes \
 	-Wstrict-prototypes -Wwrite-strings -Wundef $(EXTRA_CFLAGS)
-PERUN_LIBS := -lsqlite3 -ldw -lelf -lzstd -lz -lyajl -liberty -ltraceevent -lZydis -lm
+PERUN_LIBS := -lsqlite3 -ldw -lelf -lzstd -lz -lyajl -lexpat -liberty -ltraceevent -lZydis -lm
 LINK = $(CC) $(CFLAGS) $(EXTRA_CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
@@ -43,7 +43,7 @@ $(BUILD)/objects/%.o: %.c GNUmakefile | $(BUILD)/.libraries
 $(BUILD)/.libraries:
 	mkdir -p $(@D)
 	printf '#include <%s.h>\n' sqlite3 elfutils/libdw zstd zlib xxhash libiberty/demangle \
-		yajl/yajl_parse traceevent/event-parse Zydis/Zydis | \
+		yajl/yajl_parse expat traceevent/event-parse Zydis/Zydis | \
 		$(CC) $(CPPFLAGS) -E -x c - >/dev/null 2>&1 || \
 		{ echo "the compiler or a library is missing; run 'contrib/deps/install build'" >&2; exit 1; }
 	touch $@

@@ -6,6 +6,9 @@
 /* clang-format off */
 static const struct format *const formats[] = {
 	&perf_data_format,
+	&massif_format,
+	&dhat_format,
+	&memcheck_format,
 	&gecko_format,
 	&perf_stat_format,
 	&perf_script_format,

@@ -39,9 +39,11 @@ struct format {
 
 extern const struct format perf_data_format, perf_script_format, folded_format;
 extern const struct format gecko_format, perf_stat_format;
+extern const struct format massif_format, dhat_format, memcheck_format;
 
 /* For messages. */
-#define READABLE_FORMATS "perf-data, perf-script, perf-stat, gecko or folded"
+#define READABLE_FORMATS \
+	"perf-data, perf-script, perf-stat, gecko, massif, dhat, memcheck or folded"
 #define WRITABLE_FORMATS "folded, gecko or svg"
 
 /** NULL if there is none of that name. */

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import gecko
-from support import jitdump, perf_data
+from support import jitdump, memory_tools, perf_data
 from support.perun import BUILD
 from support.programs import SPINNER, build_spinner, output_of, record_spinner
 from support.workloads import build
@@ -74,6 +74,7 @@ def chunks(directory):
 SEEDS = {
     "chunk": chunks,
     "definitions": lambda _: [SPINNER, 'A::A() : b{1} { /* } */ c("}");\n#if 1\n{\n#else\n{\n}}'],
+    "dhat": lambda _: [memory_tools.DHAT],
     "elf": lambda directory: [build_spinner(directory).read_bytes()],
     "figures": lambda _: ["# c\nspeed=1.5e3 ops/s higher\r\nsize = 7 lower exact\n"],
     "folded": lambda _: [FOLDED, FOLDED.encode("utf-16"), gzip.compress(FOLDED.encode(), mtime=0)],
@@ -83,6 +84,8 @@ SEEDS = {
         jitdump.move(2, 1, 64, 128, 1))],
     "kallsyms": lambda _: [KALLSYMS],
     "line_table": line_tables,
+    "massif": lambda _: [memory_tools.MASSIF],
+    "memcheck": lambda _: [memory_tools.MEMCHECK],
     "perf_data": lambda directory: [*recordings(directory), tracepoint_recording()],
     "perf_script": lambda _: [SCRIPT, "app 7 cycles:\n\t1 f (/a)\n"],
     "perf_stat": lambda _: STAT,
