@@ -9,6 +9,7 @@
 void gate_release(struct gate *gate)
 {
 	vec_release(&gate->findings);
+	error_list_release(&gate->errors);
 }
 
 static struct perun_error *add(struct gate *gate, struct finding finding,
@@ -110,6 +111,29 @@ static struct perun_error *judge_functions(struct gate *gate, const struct overl
 	return NULL;
 }
 
+/* One new error fails, however many there were before, and although another is fixed. */
+static struct perun_error *judge_errors(struct gate *gate, const struct policy *policy,
+					const struct limits *shared)
+{
+	vec_for_each(row, &gate->errors.rows) {
+		if (row->status > ERROR_MORE)
+			break;
+		const int64_t *places = row->amounts[ERROR_PLACES];
+		double change = metric_change(gate->errors.metric, places[BASE], places[TARGET]);
+		struct finding finding = { gate->errors.metric, error_function(&gate->errors, row),
+					   .values = { places[BASE], places[TARGET] },
+					   .judgement = { VERDICT_WORSE, METHOD_THRESHOLD, change,
+							  .high = change },
+					   .error_kind = row->kind };
+		struct limits limits = *shared;
+		policy_apply(policy, RULE_FUNCTION, finding.function->name, NULL, &limits);
+		limits.threshold = 0;
+		if (!limits.is_ignored)
+			TRY(add(gate, finding, &limits));
+	}
+	return NULL;
+}
+
 static int gravity(const struct finding *finding)
 {
 	return 4 * (int)finding->outcome + 2 * (finding->judgement.verdict == VERDICT_WORSE) +
@@ -138,7 +162,7 @@ static struct perun_error *judge_metric(struct gate *gate, const struct overlay 
 	const struct metric *base = metric->of[BASE], *target = metric->of[TARGET];
 	/* A count of samples repeats the metric that they were taken of. */
 	if ((base->derived && metric != overlay->metrics.at) ||
-	    (!base->costs.count && !target->costs.count))
+	    (!base->costs.count && !target->costs.count && metric != gate->errors.metric))
 		return NULL;
 	AUTO_FREE char *full_name = NULL;
 	TRY(format_string(&full_name, "%s:%s", base->source, base->name));
@@ -149,6 +173,8 @@ static struct perun_error *judge_metric(struct gate *gate, const struct overlay 
 	    (overlay->metrics.count > 1 && is_minor_time(metric, limits.min_share)))
 		return NULL;
 	TRY(judge_whole(gate, metric, &limits));
+	if (metric == gate->errors.metric)
+		return judge_errors(gate, policy, &limits);
 	return metric_has_stacks(base) && metric_has_stacks(target)
 		       ? judge_functions(gate, overlay, metric, policy, &limits)
 		       : NULL;
@@ -157,6 +183,7 @@ static struct perun_error *judge_metric(struct gate *gate, const struct overlay 
 struct perun_error *gate_judge(struct gate *gate, const struct overlay *overlay,
 			       const struct policy *policy)
 {
+	TRY(error_list_build(&gate->errors, overlay));
 	vec_for_each(metric, &overlay->metrics)
 		TRY(judge_metric(gate, overlay, metric, policy));
 	if (!gate->findings.count)

@@ -1,7 +1,7 @@
 /* Holds a diff against a policy. */
 #pragma once
 
-#include "engine/diff.h"
+#include "engine/error_list.h"
 #include "engine/policy.h"
 
 /** A metric's total, or a function's self cost, that was held against its limits. */
@@ -14,6 +14,7 @@ struct finding {
 	double threshold;
 	/** It is worse by the threshold or more, but that may be noise. */
 	bool is_suspect;
+	const char *error_kind; /* a plain word if this is a new error, else NULL */
 	enum outcome outcome;
 };
 
@@ -21,6 +22,7 @@ struct gate {
 	const char *names[SIDES];
 	VEC(struct finding) findings; /* the gravest first */
 	size_t regressions, suspects;
+	struct error_list errors;
 	enum outcome outcome;
 	/** Why nothing could be tested, or NULL. */
 	const char *obstacle;

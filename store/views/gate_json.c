@@ -1,6 +1,7 @@
 /* "check --json". Scripts read these keys: add to them, but never rename. */
 #include <math.h>
 
+#include "views/error_view.h"
 #include "views/gate_view.h"
 #include "views/json.h"
 
@@ -23,6 +24,8 @@ static void finding_json(struct json *json, const struct finding *finding)
 	json_string(json, "object", function ? function->object : NULL);
 	json_string(json, "file", function ? function->file : NULL);
 	json_string(json, "was", finding->was);
+	if (finding->error_kind)
+		json_string(json, "error_kind", finding->error_kind);
 	json_quotient(json, "base", finding->values[BASE], metric_divisor(metric[BASE]));
 	json_quotient(json, "target", finding->values[TARGET], metric_divisor(metric[TARGET]));
 	json_string(json, "verdict", verdict_name(finding->judgement.verdict));
@@ -49,5 +52,6 @@ void gate_json(const struct gate *gate, FILE *out)
 	vec_for_each(finding, &gate->findings)
 		finding_json(&json, finding);
 	json_close(&json, ']');
+	errors_json(&json, &gate->errors);
 	json_close(&json, '}');
 }

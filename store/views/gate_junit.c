@@ -27,6 +27,7 @@ static void write_case(FILE *out, const struct finding *finding)
 	fputs("    <testcase classname=\"perun", out);
 	write_part(out, ".", finding->metric->of[BASE]->label, "");
 	fputs("\" name=\"", out);
+	write_part(out, "", finding->error_kind ? finding->error_kind : "", " at ");
 	write_part(out, "", function ? function->name : "(total)", "");
 	write_part(out, " in ", function ? function->file : "", "");
 	write_part(out, " (", function ? function->object : "", ")");

@@ -1,6 +1,7 @@
 #include "base/escape.h"
 #include "views/amounts.h"
 #include "views/cells.h"
+#include "views/error_view.h"
 #include "views/gate_view.h"
 
 struct phrase gate_headline(const struct gate *gate)
@@ -38,7 +39,10 @@ struct finding_text finding_text(const struct finding *finding)
 		snprintf(text.interval.text, sizeof(text.interval.text), "%s to %s",
 			 format_change(judgement->low, unit).text,
 			 format_change(judgement->high, unit).text);
-	if (finding->is_suspect && judgement->more_runs)
+	if (finding->error_kind)
+		snprintf(text.verdict.text, sizeof(text.verdict.text), "new %s",
+			 finding->error_kind);
+	else if (finding->is_suspect && judgement->more_runs)
 		snprintf(text.verdict.text, sizeof(text.verdict.text), "unclear (%u more run%s)",
 			 judgement->more_runs, plural(judgement->more_runs));
 	else
@@ -92,6 +96,10 @@ struct perun_error *gate_print(const struct gate *gate, const struct terminal *t
 	vec_for_each(finding, &gate->findings)
 		if (finding_is_notable(finding))
 			TRY(vec_push(&rows.findings, finding));
+	if (gate->errors.metric) {
+		TRY(errors_print(&gate->errors, SIZE_MAX, terminal));
+		putc('\n', terminal->out);
+	}
 	if (rows.findings.count) {
 		TRY(table_print(terminal, columns, COUNT_OF(columns), rows.findings.count, fill,
 				&rows));

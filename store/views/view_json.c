@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "model/counters.h"
+#include "views/error_view.h"
 #include "views/views.h"
 
 static const char *const side_names[SIDES] = { "base", "target" };
@@ -356,6 +357,9 @@ struct perun_error *view_json(const struct view *view, FILE *out)
 	if ((view_is_diff(view) || view->kind == VIEW_STACKS) && !view_is_of_counters(view))
 		TRY(diff_stacks(overlay, overlay->metrics.at, view->kind == VIEW_STACKS, &stacks));
 
+	SCOPED(error_list) errors = { 0 };
+	TRY(error_list_build(&errors, overlay));
+
 	struct json json = { .out = out };
 	json_open(&json, NULL, '{');
 	if (view_is_diff(view))
@@ -365,6 +369,7 @@ struct perun_error *view_json(const struct view *view, FILE *out)
 	TRY(metrics_json(&json, view));
 	if (view_is_diff(view))
 		TRY(pairing_json(&json, view));
+	errors_json(&json, &errors);
 	json_open(&json, "functions", '[');
 	TRY(view_is_diff(view) ? diff_functions(&json, view) : report_functions(&json, view));
 	json_close(&json, ']');

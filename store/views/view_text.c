@@ -2,6 +2,7 @@
 #include "base/files.h"
 #include "views/amounts.h"
 #include "views/cells.h"
+#include "views/error_view.h"
 #include "views/views.h"
 
 struct page {
@@ -182,6 +183,9 @@ struct perun_error *view_print(const struct view *view, const struct terminal *t
 	if (is_diff || lists_stacks)
 		TRY(diff_stacks(view->overlay, page.metric, lists_stacks, &page.stacks));
 	TRY(print_summary(&page));
+	SCOPED(error_list) errors = { 0 };
+	TRY(error_list_build(&errors, view->overlay));
+	TRY(errors_print(&errors, view->limit, terminal));
 
 	size_t traces = page.stacks.traces.count;
 	if (lists_stacks)
