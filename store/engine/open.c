@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "engine/align.h"
+#include "engine/namesakes.h"
 #include "engine/selection.h"
 
 static bool is_empty(const struct perun_profile *profile)
@@ -109,6 +110,7 @@ static struct perun_error *combine(struct collections *all, const struct filter 
 	TRY(vec_resize(&all->profiles, all->builders.count));
 	for (size_t i = 0; i < all->builders.count; i++)
 		TRY(builder_finish_copy(TAKE(all->builders.at[i]), &all->profiles.at[i]));
+	TRY(complete_from_namesakes(all->profiles.at, all->profiles.count));
 	AUTO(perun_builder) *builder = NULL;
 	TRY(builder_create(&builder));
 	TRY(add_aligned(builder, all->profiles.at, all->profiles.count));
