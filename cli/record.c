@@ -18,7 +18,7 @@ static const struct own_options options = {
 	{ "Options",
 	  (const struct option_spec[]){
 		  OPTION_IN(record_choices, "with", 0, "COLLECTOR,...", with,
-			    "perf, the default, or time"),
+			    "perf (default), time, callgrind, cachegrind, massif, dhat, memcheck"),
 		  OPTION_IN(record_choices, "repeat", 'r', "K", repeat,
 			    "store K runs, so that noise can be told from change"),
 		  OPTION_IN(record_choices, "warmup", 0, "W", warmup,
@@ -39,7 +39,8 @@ static const struct own_options options = {
 static const struct own_options *own_options(size_t index)
 {
 	for (const struct collector *const *row = collectors; index && *row; row++)
-		if ((*row)->options && !--index)
+		if ((*row)->options && (row == collectors || row[-1]->options != (*row)->options) &&
+		    !--index)
 			return (*row)->options;
 	return index ? NULL : &options;
 }
@@ -123,13 +124,21 @@ static struct perun_error *describe(struct arguments *arguments,
 	return split_commands(arguments, choices->versus, recording);
 }
 
+static bool uses_options(const struct plan *plan, const struct own_options *group)
+{
+	for (const struct collector *const *row = collectors; *row; row++)
+		if ((*row)->options == group && plan_has(plan, *row))
+			return true;
+	return false;
+}
+
 static struct perun_error *configure(const struct arguments *arguments,
 				     const struct recording *recording, struct plan *plan)
 {
 	for (const struct collector *const *row = collectors; *row; row++) {
 		const char *given =
 			(*row)->options ? values_of(arguments, (*row)->options)->given : NULL;
-		if (given && !plan_has(plan, *row))
+		if (given && !uses_options(plan, (*row)->options))
 			return fail("--%s is an option of %s; add that to --with", given,
 				    (*row)->name);
 	}

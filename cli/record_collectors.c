@@ -8,9 +8,19 @@ static const struct collector time_collector = {
 };
 
 extern const struct collector perf_collector;
+extern const struct collector callgrind_collector, cachegrind_collector, massif_collector,
+	dhat_collector, memcheck_collector;
 
+/* Those that share their options stand together. */
+/* clang-format off */
 const struct collector *const collectors[] = {
 	&perf_collector,
 	&time_collector,
+	&callgrind_collector,
+	&cachegrind_collector,
+	&massif_collector,
+	&dhat_collector,
+	&memcheck_collector,
 	NULL,
 };
+/* clang-format on */
