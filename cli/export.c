@@ -2,7 +2,14 @@
 #include "base/output_file.h"
 #include "cli/console.h"
 #include "cli/viewing.h"
+#include "formats/callgrind.h"
 #include "formats/folded.h"
+
+static void say_new_warnings(const char *name, const struct perun_profile *profile, size_t said)
+{
+	for (; said < profile->warnings.count; said++)
+		say("warning: %s: %s", name, profile->warnings.at[said]);
+}
 
 static struct perun_error *write_svg(struct subject *subject, const struct arguments *arguments,
 				     FILE *out)
@@ -20,6 +27,26 @@ static struct perun_error *write_folded_diff(struct subject *subject,
 	return view_folded_diff(&subject->view, out, isatty(fileno(out)));
 }
 
+static struct perun_error *write_callgrind_diff(struct subject *subject,
+						const struct arguments *arguments, FILE *out)
+{
+	TRY(subject_overlay(subject, arguments));
+	const struct overlay *overlay = &subject->overlay;
+	struct callgrind_side sides[SIDES];
+	size_t said[SIDES];
+	for (int side = BASE; side < SIDES; side++) {
+		sides[side] = (struct callgrind_side){ arguments->operands[side],
+						       subject->profiles[side],
+						       overlay->metrics.at->of[side],
+						       overlay->pair_of[side] };
+		said[side] = subject->profiles[side]->warnings.count;
+	}
+	TRY(callgrind_write_diff(out, sides, overlay->functions.count));
+	for (int side = BASE; side < SIDES; side++)
+		say_new_warnings(sides[side].name, sides[side].profile, said[side]);
+	return NULL;
+}
+
 static struct perun_error *write_format(struct subject *subject, const struct arguments *arguments,
 					FILE *out)
 {
@@ -29,8 +56,7 @@ static struct perun_error *write_format(struct subject *subject, const struct ar
 	size_t said = (*profile)->warnings.count;
 	TRY(choose_metric(*profile, arguments->metric, &options.metric));
 	TRY(format_named(arguments->format)->write(out, profile, &options));
-	for (; said < (*profile)->warnings.count; said++)
-		say("warning: %s: %s", arguments->operands[BASE], (*profile)->warnings.at[said]);
+	say_new_warnings(arguments->operands[BASE], *profile, said);
 	return NULL;
 }
 
@@ -52,6 +78,8 @@ static struct perun_error *choose_writer(const struct arguments *arguments, writ
 		*ret = write_format;
 	else if (format == &folded_format)
 		*ret = write_folded_diff;
+	else if (format == &callgrind_format)
+		*ret = write_callgrind_diff;
 	else
 		return fail("format '%s' holds one profile; give only one", name);
 	return NULL;
@@ -90,9 +118,9 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	writer *write = write_format;
 	TRY(choose_writer(arguments, &write));
 	/* Other programs read the other formats, and want the stacks as they are. */
-	arguments->exact |= write != write_svg;
+	arguments->exact |= write != write_svg && write != write_callgrind_diff;
 	arguments->open.with_streams =
-		write == write_format && format_named(arguments->format)->writes_streams;
+		write != write_svg && format_named(arguments->format)->writes_streams;
 	/* A quarter of a pixel, on a page of the usual width. */
 	SCOPED(subject) subject = { .view.min_share = 0.0002 };
 	TRY(subject_open(&subject, arguments, store));

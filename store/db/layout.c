@@ -83,6 +83,20 @@ static struct perun_error *transfer_code(struct transfer *transfer, struct perun
 	return bytes == profile->code_bytes.count ? NULL : inconsistent(transfer);
 }
 
+static struct perun_error *transfer_calls(struct transfer *transfer, struct perun_profile *profile)
+{
+	TRY(transfer_stream(transfer, "call", &profile->call_edges));
+	TRY(transfer_field(transfer, struct call_edge, caller, PLAIN, profile->functions.count));
+	TRY(transfer_field(transfer, struct call_edge, callee, PLAIN, profile->functions.count));
+	TRY(transfer_field(transfer, struct call_edge, thread, PLAIN, profile->threads.count));
+	TRY(transfer_field(transfer, struct call_edge, metric, PLAIN, profile->metrics.count));
+	TRY(transfer_field(transfer, struct call_edge, file, PLAIN, profile->texts.strings.count));
+	TRY(transfer_field(transfer, struct call_edge, line, PLAIN, NO_LIMIT));
+	TRY(transfer_field(transfer, struct call_edge, nesting, PLAIN, CALL_MIXED + 1));
+	TRY(transfer_field(transfer, struct call_edge, value, PLAIN, NO_LIMIT));
+	return transfer_field(transfer, struct call_edge, count, PLAIN, NO_LIMIT);
+}
+
 /* The first site of the innermost function of each node that is not inlined, or 0. */
 static struct perun_error *find_first_sites(const struct perun_profile *profile, uint32_t **ret)
 {
@@ -211,6 +225,7 @@ struct perun_error *transfer_profile(struct transfer *transfer, struct perun_pro
 	TRY(transfer_texts(transfer, &profile->texts));
 	TRY(transfer_sites(transfer, profile));
 	TRY(transfer_code(transfer, profile));
+	TRY(transfer_calls(transfer, profile));
 	for (size_t i = 0; i < profile->metrics.count; i++)
 		if (!metrics[i].derived)
 			TRY(transfer_costs(transfer, profile, "site_cost", i,

@@ -10,6 +10,8 @@ static const struct format *const formats[] = {
 	&dhat_format,
 	&memcheck_format,
 	&gecko_format,
+	&cachegrind_format,
+	&callgrind_format,
 	&perf_stat_format,
 	&perf_script_format,
 	&folded_format,

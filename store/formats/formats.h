@@ -38,13 +38,15 @@ struct format {
 };
 
 extern const struct format perf_data_format, perf_script_format, folded_format;
+extern const struct format callgrind_format, cachegrind_format;
 extern const struct format gecko_format, perf_stat_format;
 extern const struct format massif_format, dhat_format, memcheck_format;
 
 /* For messages. */
 #define READABLE_FORMATS \
-	"perf-data, perf-script, perf-stat, gecko, massif, dhat, memcheck or folded"
-#define WRITABLE_FORMATS "folded, gecko or svg"
+	"perf-data, perf-script, perf-stat, gecko, callgrind, cachegrind, massif, dhat, memcheck " \
+	"or folded"
+#define WRITABLE_FORMATS "callgrind, folded, gecko or svg"
 
 /** NULL if there is none of that name. */
 const struct format *format_named(const char *name);

@@ -287,6 +287,30 @@ static struct perun_error *copy_code(struct copier *copier, struct code code)
 	return builder_code(copier->builder, code, copier->from->code_bytes.at + code.first_byte);
 }
 
+/* An edge does not say to which stacks its cost belongs, so all of them stay or none. */
+static bool keeps_call_edges(const struct copier *copier)
+{
+	if (sites_from_samples(copier) || copier->adds_thread_frames)
+		return false;
+	vec_for_each(edge, &copier->from->call_edges)
+		if (!shows(copier, edge->caller) || !shows(copier, edge->callee))
+			return false;
+	return true;
+}
+
+static struct perun_error *copy_call_edge(struct copier *copier, struct call_edge edge)
+{
+	if (!keeps(copier, PERUN_ROOT, edge.thread))
+		return NULL;
+	TRY(map_function(copier, &edge.caller));
+	TRY(map_function(copier, &edge.callee));
+	TRY(map_thread(copier, &edge.thread));
+	TRY(map_text(copier, &edge.file));
+	TRY(map_value(copier, edge.metric, &edge.value));
+	edge.metric = copier->metrics[edge.metric];
+	return vec_push(&copier->builder->profile->call_edges, edge);
+}
+
 static struct perun_error *copy_runs(struct perun_profile *to, const struct perun_profile *from)
 {
 	vec_for_each(run, &from->runs) {
@@ -328,6 +352,9 @@ struct perun_error *builder_add_profile(struct perun_builder *builder,
 		TRY(copy_snapshot(&copier, *snapshot));
 	vec_for_each(code, &profile->codes)
 		TRY(copy_code(&copier, *code));
+	if (keeps_call_edges(&copier))
+		vec_for_each(edge, &profile->call_edges)
+			TRY(copy_call_edge(&copier, *edge));
 	return NULL;
 }
 

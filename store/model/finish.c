@@ -22,6 +22,8 @@ static struct perun_error *sort_functions(struct perun_profile *profile)
 		new_id[profile->sites.at[i].function] = new_id[profile->sites.at[i].innermost] = 1;
 	vec_for_each(code, &profile->codes)
 		new_id[code->function] = 1;
+	vec_for_each(edge, &profile->call_edges)
+		new_id[edge->caller] = new_id[edge->callee] = 1;
 	SCOPED_VEC id_vec order = { 0 };
 	for (uint32_t i = 0; i < profile->functions.count; i++)
 		if (new_id[i])
@@ -47,6 +49,10 @@ static struct perun_error *sort_functions(struct perun_profile *profile)
 	}
 	vec_for_each(code, &profile->codes)
 		code->function = new_id[code->function];
+	vec_for_each(edge, &profile->call_edges) {
+		edge->caller = new_id[edge->caller];
+		edge->callee = new_id[edge->callee];
+	}
 	return NULL;
 }
 

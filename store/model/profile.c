@@ -25,6 +25,7 @@ void profile_release_columns(struct perun_profile *profile)
 	vec_release(&profile->sites);
 	vec_release(&profile->codes);
 	vec_release(&profile->code_bytes);
+	vec_release(&profile->call_edges);
 	vec_release(&profile->samples);
 	vec_release(&profile->events);
 	vec_release(&profile->fields);
@@ -122,4 +123,26 @@ uint32_t profile_find_metric(const struct perun_profile *profile, const char *na
 int64_t metric_divisor(const struct metric *metric)
 {
 	return power_of_ten(metric->scale) * metric->runs;
+}
+
+#define STACKS_LABEL "stacks:"
+
+struct perun_error *profile_mark_estimated(struct perun_profile *profile, const char *source)
+{
+	AUTO_FREE char *key = NULL;
+	TRY(format_string(&key, STACKS_LABEL "%s", source));
+	return run_set_label(vec_last(&profile->runs), &profile->strings, span_of(key),
+			     span_of("estimated"));
+}
+
+bool metric_is_estimated(const struct perun_profile *profile, const struct metric *metric)
+{
+	vec_for_each(run, &profile->runs) {
+		vec_for_each(label, &run->labels) {
+			struct span key = span_of(label->key);
+			if (span_drop_prefix(&key, STACKS_LABEL) && span_is(key, metric->source))
+				return true;
+		}
+	}
+	return false;
 }

@@ -71,6 +71,21 @@ struct cost {
 };
 typedef VEC(struct cost) cost_vec;
 
+enum call_nesting {
+	CALL_OUTERMOST, /* the callee was not running yet */
+	CALL_NESTED,	/* it was, so an outer call has this cost too */
+	CALL_MIXED,	/* some of both */
+};
+
+/** The calls from one line to one function, as a source without stacks measured them. */
+struct call_edge {
+	uint32_t caller, callee, thread, metric;
+	uint32_t file, line; /* of the call, as in a site */
+	uint32_t nesting;
+	int64_t value; /* inclusive */
+	int64_t count; /* with the source's first metric; else 0 */
+};
+
 enum combination {
 	COMBINE_SUM,
 	COMBINE_PEAK, /* sums within a tree, and takes the maximum across processes */
@@ -151,6 +166,8 @@ struct perun_profile {
 	VEC(struct site) sites;
 	VEC(struct code) codes;
 	VEC(uint8_t) code_bytes;
+	/** In no order. Filters by stack or time drop them. */
+	VEC(struct call_edge) call_edges;
 
 	VEC(struct sample) samples;
 	VEC(struct event) events;
@@ -190,6 +207,11 @@ static inline uint32_t node_owner(const struct perun_profile *profile, uint32_t 
 
 /** Whether it tells threads apart at all. */
 bool profile_has_threads(const struct perun_profile *profile);
+
+/* A run whose tree was made from call edges has the label "stacks:SOURCE". */
+struct perun_error *profile_mark_estimated(struct perun_profile *profile,
+					   const char *source) MUST_CHECK;
+bool metric_is_estimated(const struct perun_profile *profile, const struct metric *metric);
 
 /** By name, then object, then file, bytewise; then the inlined one last. */
 int function_compare(const struct function *a, const struct function *b);

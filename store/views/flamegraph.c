@@ -175,6 +175,8 @@ static void write_title(const struct graph *graph)
 		fputs(" &#8594; ", graph->out);
 		write_xml_text(graph->out, span_of(graph->view->names[TARGET]));
 	}
+	if (view_is_estimated(graph->view))
+		fputs(" (estimated stacks)", graph->out);
 }
 
 static void write_start(const struct graph *graph)

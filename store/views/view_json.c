@@ -367,6 +367,7 @@ struct perun_error *view_json(const struct view *view, FILE *out)
 	else
 		profile_json(&json, view->names[BASE], overlay->profiles[BASE]);
 	TRY(metrics_json(&json, view));
+	json_boolean(&json, "estimated", view_is_estimated(view));
 	if (view_is_diff(view))
 		TRY(pairing_json(&json, view));
 	errors_json(&json, &errors);

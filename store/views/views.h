@@ -33,6 +33,15 @@ static inline bool view_is_diff(const struct view *view)
 	return view->overlay->profiles[TARGET];
 }
 
+/** Whether the stacks of the metric to show were estimated from call edges, on either side. */
+static inline bool view_is_estimated(const struct view *view)
+{
+	const struct metric_pair *metric = view->overlay->metrics.at;
+	return metric_is_estimated(view->overlay->profiles[BASE], metric->of[BASE]) ||
+	       (view_is_diff(view) &&
+		metric_is_estimated(view->overlay->profiles[TARGET], metric->of[TARGET]));
+}
+
 static inline struct perun_error *view_outline(const struct view *view, struct outline *ret)
 {
 	struct outline_options options = {

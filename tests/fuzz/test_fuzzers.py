@@ -33,6 +33,35 @@ STAT = [
     "# started on\n 0.100000000,a-7,2,11,msec,cpu/a=1,b/,2,33%,211,100,00,,\n7;;a;5;9.00\n",
     '{"interval" : 0.1, "cpu" : "0", "counter-value" : "2,5", "event" : "a", "variance" : 0,1}\n',
 ]
+CALLGRIND = """\
+creator: callgrind-3
+pid: 7
+positions: instr line
+event: S = A + 2 * B : sum
+events: A B
+ob=(1) app
+fl=(1) a.c
+fn=(1) main
+0x10 3 5 1
+cfn=(2) f'main
+calls=2 +4 9
++1 * 30 2
+fn=(2)
++4 +6 10 -1
+cfn=(3) f'2
+calls=1 * *
+* * 20
+fn=(3)
+fi=(2) b.h
+* 1 20 3
+jcnd=1/2 * *
+* *
+cfn=(2)
+calls=1 * *
+* * 9
+totals: 35 3
+"""
+CACHEGRIND = "desc: LL cache: 8 B\ncmd: a\nevents: A B\nfl=a.c\nfn=f\n1 2 .\n2 -1 3\nsummary: 1 3\n"
 KALLSYMS = "ffffffff81000000 T _text\nffffffff81000040 t _Z1fv\nffffffffc0000000 t read\t[ext4]\n"
 
 
@@ -72,6 +101,8 @@ def chunks(directory):
 
 # A target's name, and what makes its seeds in a directory.
 SEEDS = {
+    "cachegrind": lambda _: [CACHEGRIND],
+    "callgrind": lambda _: [CALLGRIND, CALLGRIND + CALLGRIND + "\n"],
     "chunk": chunks,
     "definitions": lambda _: [SPINNER, 'A::A() : b{1} { /* } */ c("}");\n#if 1\n{\n#else\n{\n}}'],
     "dhat": lambda _: [memory_tools.DHAT],
