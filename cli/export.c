@@ -35,10 +35,10 @@ static struct perun_error *write_callgrind_diff(struct subject *subject,
 	struct callgrind_side sides[SIDES];
 	size_t said[SIDES];
 	for (int side = BASE; side < SIDES; side++) {
-		sides[side] = (struct callgrind_side){ arguments->operands[side],
-						       subject->profiles[side],
-						       overlay->metrics.at->of[side],
-						       overlay->pair_of[side] };
+		sides[side] =
+			(struct callgrind_side){ arguments->operands[side], subject->profiles[side],
+						 overlay->metrics.at->of[side],
+						 overlay->pair_of[side] };
 		said[side] = subject->profiles[side]->warnings.count;
 	}
 	TRY(callgrind_write_diff(out, sides, overlay->functions.count));

@@ -76,7 +76,8 @@ static struct perun_error *find_row(struct sheet *sheet, struct sheet_row row, u
 {
 	size_t key_size = offsetof(struct sheet_row, count);
 	uint32_t hash = hash_bytes(&row, key_size);
-	*ret = id_table_find(&sheet->by_line, hash, id, !memcmp(&sheet->rows.at[id], &row, key_size));
+	*ret = id_table_find(&sheet->by_line, hash, id,
+			     !memcmp(&sheet->rows.at[id], &row, key_size));
 	if (*ret != NONE)
 		return NULL;
 	*ret = (uint32_t)sheet->rows.count;
@@ -123,7 +124,8 @@ static struct perun_error *add_self_costs(struct filler *filler)
 		if (owner == NONE || cost->value <= 0 || cost->value > left[owner].self)
 			continue;
 		left[owner].self -= cost->value;
-		TRY(add(filler, (struct sheet_row){ pair_of(side, owner), NONE, site->file, site->line, 0 },
+		TRY(add(filler,
+			(struct sheet_row){ pair_of(side, owner), NONE, site->file, site->line, 0 },
 			cost->value));
 	}
 	for (uint32_t i = 0; i < profile->functions.count; i++)
@@ -132,7 +134,8 @@ static struct perun_error *add_self_costs(struct filler *filler)
 				left[i].self));
 	struct cost_reader costs = cost_reader_of(&side->metric->costs);
 	int64_t outside = cost_read(&costs, PERUN_ROOT).value;
-	return outside ? add(filler, (struct sheet_row){ sheet_root(filler->sheet), .callee = NONE },
+	return outside ? add(filler,
+			     (struct sheet_row){ sheet_root(filler->sheet), .callee = NONE },
 			     outside)
 		       : NULL;
 }
@@ -187,7 +190,8 @@ static struct perun_error *add_tree_calls(struct filler *filler, const bool *mea
 		totals[nodes[i].parent] += totals[i];
 
 	const struct metric *calls = filler->counts ? metric_of_calls(profile) : NULL;
-	struct cost_reader counts = calls ? cost_reader_of(&calls->costs) : (struct cost_reader){ 0 };
+	struct cost_reader counts =
+		calls ? cost_reader_of(&calls->costs) : (struct cost_reader){ 0 };
 	cost_read(&counts, PERUN_ROOT);
 	for (uint32_t i = 1; i < profile->nodes.count; i++) {
 		struct node node = nodes[i];

@@ -62,7 +62,9 @@ static void print_function(struct printer *printer, const char *const keys[3], u
 
 static uint64_t whole(long double value)
 {
-	return value < 0 ? 0 : value < (long double)INT64_MAX ? (uint64_t)llroundl(value) : INT64_MAX;
+	return value < 0			? 0
+	       : value < (long double)INT64_MAX ? (uint64_t)llroundl(value)
+						: INT64_MAX;
 }
 
 static void print_row(struct printer *printer, size_t id)
@@ -152,10 +154,11 @@ static struct perun_error *round_column(struct sheet *sheet, size_t column,
 			carry = exact - (long double)whole(exact);
 		*value = (long double)whole(exact);
 	}
-	return has_negative ? profile_warn(side->profile,
-					   "the format has no negative costs, so those of '%s' are 0",
-					   side->metric->label)
-			    : NULL;
+	return has_negative
+		       ? profile_warn(side->profile,
+				      "the format has no negative costs, so those of '%s' are 0",
+				      side->metric->label)
+		       : NULL;
 }
 
 static void print_start(FILE *out, const struct sheet *sheet, const struct perun_profile *profile)
@@ -172,8 +175,8 @@ static void print_start(FILE *out, const struct sheet *sheet, const struct perun
 	fputs("positions: line\n", out);
 }
 
-static void print_event(FILE *out, const char *name, const char *prefix, const struct metric *metric,
-			int scale)
+static void print_event(FILE *out, const char *name, const char *prefix,
+			const struct metric *metric, int scale)
 {
 	static const char *const noises[] = { "exact", "sampled", "timed" };
 	fprintf(out, "event: %s : %s", name, prefix);

@@ -43,7 +43,7 @@ extern const struct format gecko_format, perf_stat_format;
 extern const struct format massif_format, dhat_format, memcheck_format;
 
 /* For messages. */
-#define READABLE_FORMATS \
+#define READABLE_FORMATS                                                                           \
 	"perf-data, perf-script, perf-stat, gecko, callgrind, cachegrind, massif, dhat, memcheck " \
 	"or folded"
 #define WRITABLE_FORMATS "callgrind, folded, gecko or svg"

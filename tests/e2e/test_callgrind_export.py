@@ -17,7 +17,9 @@ def test_a_stored_run_keeps_its_costs_lines_and_calls(perun, tmp_path, levels):
     path, report = export(perun, "p"), perun.json("report", "p")
     assert annotate(path, "Ir") == costs(report, "Ir")
     inclusive = annotate(path, "Ir", inclusive=True)
-    for name in "main", "even", "leaf", "worker":
+    # What main costs depends on how threads were scheduled, so it is compared within one run.
+    assert inclusive["main"] == annotate(tmp_path / "out", "Ir", inclusive=True)["main"]
+    for name in "even", "leaf", "worker":
         assert inclusive[name] == truth[name]
     assert 0 < inclusive["odd"] < inclusive["even"]
     assert "\ncalls=5 " in path.read_text()
@@ -67,5 +69,6 @@ def test_diff_of_real_runs(perun, tmp_path):
     base, target = record(tmp_path, "a"), record(tmp_path, "b", count=9000)
     growth = annotate(target, "Ir")["leaf"] - annotate(base, "Ir")["leaf"]
     increase = annotate(export(perun, base, target), "increase", inclusive=True)
-    assert increase["leaf"] == increase["main"] == growth > 0
+    assert increase["leaf"] == growth > 0
+    assert increase["main"] == pytest.approx(growth, rel=0.02)
     assert increase["even"] == 0
