@@ -19,7 +19,7 @@ static const struct stock_tool
 	callgrind = { "callgrind", "--callgrind-out-file", { NULL } },
 	cachegrind = { "cachegrind", "--cachegrind-out-file", { NULL } },
 	massif = { "massif", "--massif-out-file",
-		   { "--depth=200", "--threshold=0", "--peak-inaccuracy=0.1" } },
+		   { "--depth=200", "--threshold=0.01", "--peak-inaccuracy=0.1", "--detailed-freq=1" } },
 	dhat = { "dhat", "--dhat-out-file", { "--num-callers=500" } },
 	memcheck = { "memcheck", "--xml-file",
 		     { "--xml=yes", "--num-callers=500", "--leak-check=full", "--error-limit=no" } };
@@ -94,14 +94,14 @@ static struct perun_error *configure(void *state, const void *values,
 
 /* Valgrind expands %p to the process id, and %% to a percent sign. */
 static struct perun_error *add_file_option(word_vec *words, struct execution *execution,
-					   const char *option, const char *prefix)
+					   const char *option, const char *name)
 {
 	SCOPED_VEC byte_vec directory = { 0 };
 	for (const char *at = execution->directory; *at; at++)
 		TRY(vec_append(&directory, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1));
 	TRY(vec_push(words, NULL));
-	return string_format(&execution->strings, vec_last(words), "%s=%.*s/%s%%p", option,
-			     (int)directory.count, directory.at, prefix);
+	return string_format(&execution->strings, vec_last(words), "%s=%.*s/%s", option,
+			     (int)directory.count, directory.at, name);
 }
 
 static struct perun_error *prepare(const struct stock_tool *tool, const struct stock_state *state,
@@ -115,8 +115,10 @@ static struct perun_error *prepare(const struct stock_tool *tool, const struct s
 	for (const char *const *word = tool->defaults; *word; word++)
 		TRY(vec_push(&words, *word));
 	TRY(vec_append(&words, state->choices->words.at, state->choices->words.count));
-	TRY(add_file_option(&words, execution, tool->output_option, OUTPUT_PREFIX));
-	TRY(add_file_option(&words, execution, "--log-file", LOG_PREFIX));
+	TRY(add_file_option(&words, execution, tool->output_option, OUTPUT_PREFIX "%p"));
+	/* A forked child that opens a log of its own goes on writing to its parent's XML. */
+	TRY(add_file_option(&words, execution, "--log-file",
+			    tool == &memcheck ? LOG_PREFIX "0" : LOG_PREFIX "%p"));
 	TRY(vec_push(&words, "--"));
 	return execution_wrap(execution, words.at, words.count);
 }
@@ -166,6 +168,18 @@ static struct perun_error *read_process(const struct stock_tool *tool, struct ex
 	return NULL;
 }
 
+/* An exec empties a shared log, which leaves a hole before what the others write next. */
+static struct perun_error *read_log(const char *path, byte_vec *messages)
+{
+	size_t kept = messages->count;
+	TRY(read_whole_file(path, messages));
+	for (size_t i = kept; i < messages->count; i++)
+		if (messages->at[i])
+			messages->at[kept++] = messages->at[i];
+	messages->count = kept;
+	return NULL;
+}
+
 static struct perun_error *read_files(const struct stock_tool *tool, struct execution *execution,
 				      struct outputs *outputs)
 {
@@ -178,7 +192,7 @@ static struct perun_error *read_files(const struct stock_tool *tool, struct exec
 		TRY(execution_file(execution, name.at, &path));
 		/* A core dump is named after the log. */
 		if (span_drop_prefix(&name, LOG_PREFIX) && span_consists_of(name, "0123456789"))
-			TRY(read_whole_file(path, &outputs->messages));
+			TRY(read_log(path, &outputs->messages));
 		else if (span_drop_prefix(&name, OUTPUT_PREFIX))
 			TRY(read_process(tool, execution, path, (int32_t)strtol(name.at, NULL, 10),
 					 outputs));
@@ -205,9 +219,10 @@ static struct perun_error *add_notes(const struct stock_tool *tool, const struct
 {
 	struct run *run = profile->runs.at;
 	if (outputs->unreadable)
-		TRY(run_add_loss(run, &profile->strings, "processes", (int64_t)outputs->unreadable,
-				 "processes that were killed or still run are missing: %zu",
-				 outputs->unreadable));
+		TRY(run_add_loss(
+			run, &profile->strings, "processes", (int64_t)outputs->unreadable,
+			"processes that left no readable profile are missing: %zu; they may have been killed, or still run",
+			outputs->unreadable));
 	const struct process_profile *first = outputs->processes.at;
 	size_t forks = 0;
 	vec_for_each(process, &outputs->processes)

@@ -115,7 +115,7 @@ static struct perun_error *parse(struct xml_reader *reader, struct input *input,
 			return fail(
 				"%s; the XML is damaged%s", XML_ErrorString(cause),
 				reader->has_root && size
-					? ", or several processes wrote it: put %p in --xml-file"
+					? ", or several processes wrote it: put %p in --xml-file, and not in --log-file"
 					: "");
 	}
 }

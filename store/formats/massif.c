@@ -281,6 +281,9 @@ static struct perun_error *add_peaks(struct massif_reader *reader)
 			 " bytes are in [no snapshot], and the rest is as in the largest snapshot "
 			 "that has stacks; run it with --detailed-freq=1",
 			 unexplained));
+	/* The frames that stand for it say enough about a little. */
+	if (largest->below_threshold <= largest->bytes / 100)
+		return NULL;
 	return builder_loss(builder, "below_threshold", largest->below_threshold,
 			    "Massif left out the callers of %" PRId64
 			    " bytes of the peak; run it with --threshold=0",

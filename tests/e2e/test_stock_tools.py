@@ -49,7 +49,7 @@ def test_dhat_agrees_with_its_summary(perun, program):
     assert perun.folded("--metric", "leaked_bytes", "./out") == {LEAK: 4000}
 
 
-def test_dhat_copies(perun, program):
+def test_dhat_copies(perun):
     summary = valgrind(perun, "--tool=dhat", "--mode=copy", "--dhat-out-file=out", "ls", "-l", "/")
     size, count = map(int, re.search(r"Total: +(\d+) bytes in (\d+)", summary).groups())
     assert size and totals(perun, "./out") == {"copied_bytes": size, "copy_count": count}
@@ -85,6 +85,17 @@ def test_processes_make_one_run(perun, program):
     assert perun.folded("--metric", "alloc_bytes", "heap")["main;hold;malloc"] == 4000000
     assert perun.folded("--metric", "dhat:heap_peak", "heap")["main;hold;malloc"] == 3000000
     assert perun.folded("--metric", "massif:heap_peak", "heap")["main;hold"] == 3000000
+
+
+def test_memcheck_follows_a_pipeline(perun, program):
+    done = perun("record", "--with", "memcheck", "--", "sh", "-c", f"{program} overrun | cat")
+    assert "warning" not in done.stderr
+    assert perun.folded("sh") == {"main;overrun": 1, LEAK: 1}
+
+
+def test_memcheck_keeps_forked_children_apart(perun, program):
+    perun("record", "--with", "memcheck", "--", program, "fork")
+    assert perun.folded("heap") == {LEAK: 2}
 
 
 def test_a_fork_is_reported(perun, program):

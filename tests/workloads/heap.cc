@@ -9,7 +9,8 @@ static void *volatile kept;
 
 static void spin()
 {
-	for (volatile long i = 0; i < (getenv("SPIN") ? 30000000 : 0); i = i + 1)
+	long rounds = getenv("SPIN") ? 100000000 : 0;
+	for (volatile long i = 0; i < rounds; i = i + 1)
 		;
 }
 
