@@ -94,7 +94,8 @@ def test_memcheck_cut_short(perun):
 
 
 def test_memcheck_with_raw_bytes(perun):
-    path = perun.write("x", MEMCHECK.replace("parse", "pärse").encode().replace(b"./app", b"\1\xff"))
+    content = MEMCHECK.replace("parse", "pärse").encode().replace(b"./app", b"\1\xff")
+    path = perun.write("x", content)
     assert "main;pärse" in perun.folded(path)
 
 
@@ -113,7 +114,7 @@ BAD = {
     "time unit": MASSIF.replace("unit: ms", "unit: h"),
     "version 3": dhat([], dhatFileVersion=3),
     "'tb' needs": DHAT.replace('"tb": 30', '"tb": -1'),
-    "entities": MEMCHECK.replace("<valgrindoutput>", '<!DOCTYPE a [<!ENTITY b "c">]><valgrindoutput>'),
+    "entities": MEMCHECK.replace("?>", '?><!DOCTYPE a [<!ENTITY b "c">]>'),
     "%p": MEMCHECK + "<error></error>",
     "helgrind": MEMCHECK.replace(">memcheck<", ">helgrind<"),
     "limit": memcheck("<a>" * 1000),

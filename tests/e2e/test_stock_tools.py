@@ -87,6 +87,14 @@ def test_processes_make_one_run(perun, program):
     assert perun.folded("--metric", "massif:heap_peak", "heap")["main;hold"] == 3000000
 
 
+@pytest.mark.parametrize("tool", ["callgrind", "cachegrind"])
+def test_instructions_of_processes_add_up(perun, program, tool):
+    perun("record", "--with", tool, "--tool-arg=-v", "--tool-log", "log", "--", program, "spawn")
+    log = (perun.directory / "log").read_text().replace(",", "")
+    counts = list(map(int, re.findall(r"I +refs: +(\d+)", log)))
+    assert len(counts) == 2 and totals(perun, "heap")["Ir"] == sum(counts)
+
+
 def test_memcheck_follows_a_pipeline(perun, program):
     done = perun("record", "--with", "memcheck", "--", "sh", "-c", f"{program} overrun | cat")
     assert "warning" not in done.stderr

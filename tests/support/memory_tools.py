@@ -9,7 +9,8 @@ def snapshot(number, time, heap, tree="empty", stacks=0):
             f"mem_heap_extra_B=8\nmem_stacks_B={stacks}\nheap_tree={tree}\n")
 
 
-MASSIF = "desc: (none)\ncmd: ./app 1\ntime_unit: ms\n" + snapshot(0, 0, 0) + snapshot(1, 5, 100, """\
+HEADER = "desc: (none)\ncmd: ./app 1\ntime_unit: ms\n"
+MASSIF = HEADER + snapshot(0, 0, 0) + snapshot(1, 5, 100, """\
 peak
 n3: 100 (heap allocation functions) malloc/new/new[], --alloc-fns, etc.
  n1: 60 0x1010: reserve (vec.h:3)
@@ -53,7 +54,8 @@ def memcheck(*parts):
 MEMCHECK = memcheck(
     error(0, "InvalidRead", "main;parse(char const*)"),
     "<status><state>FINISHED</state></status>\n",
-    error(1, "Leak_IndirectlyLost", "main;link;malloc", leak=(32, "32 bytes in loss record 1 of 2")),
+    error(1, "Leak_IndirectlyLost", "main;link;malloc",
+          leak=(32, "32 bytes in loss record 1 of 2")),
     error(2, "Leak_DefinitelyLost", "main;make;malloc",
           leak=(48, "48 (16 direct, 32 indirect) bytes in loss record 2 of 2")),
     "<errorcounts><pair><count>7</count><unique>0x0</unique></pair>"
