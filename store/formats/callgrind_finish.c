@@ -1,5 +1,6 @@
 /* Turns the symbols and calls of a Callgrind file into functions, edges and a tree. */
 #include "formats/callgrind_reader.h"
+#include "formats/valgrind_names.h"
 
 struct naming {
 	struct span name, object, file;
@@ -86,10 +87,12 @@ static struct perun_error *name_vertices(struct callgrind_reader *reader, bool *
 		struct symbol key = reader->symbols.at[i].key;
 		struct span name = names[key.name];
 		TRY(vec_push(&reader->graph.vertices, (struct vertex){ .thread = key.thread }));
-		TRY(vec_push(&namings,
-			     (struct naming){
-				     reader->by_valgrind ? plain_name(name, &is_nested[i]) : name,
-				     span_basename(names[key.object]), names[key.file], i }));
+		if (reader->by_valgrind)
+			name = plain_name(name, &is_nested[i]);
+		if (reader->by_valgrind || reader->is_cachegrind)
+			name = valgrind_function_name(name);
+		TRY(vec_push(&namings, (struct naming){ name, span_basename(names[key.object]),
+							names[key.file], i }));
 	}
 	vec_sort(&namings, compare_namings);
 	for (size_t first = 0, end = 0; first < namings.count; first = end) {

@@ -199,9 +199,8 @@ struct perun_error *callgrind_end_part(struct callgrind_reader *reader)
 		return fail("the closing '%s:' line is missing; the file is cut short, so record "
 			    "it again",
 			    reader->is_cachegrind ? "summary" : "totals");
-	/* A summary may be larger, and is by a few instructions in most files. */
 	int64_t sum = reader->columns[0].sum;
-	if (reader->summary > 0 && sum >= 0 && reader->summary - sum > reader->summary / 1000)
+	if (!reader->columns[0].metric && sum >= 0 && reader->summary > sum)
 		reader->unexplained =
 			MIN(reader->unexplained + (uint64_t)(reader->summary - sum), INT64_MAX);
 	reader->summary = 0;

@@ -8,6 +8,11 @@ enum name_space {
 	FUNCTIONS
 };
 
+/* Bounds what a short line can make of a long name. */
+enum {
+	MAX_SPELLED_OUT = 1 << 16
+};
+
 /* What "(12)" stands for. */
 struct alias {
 	uint64_t number;
@@ -52,33 +57,62 @@ static struct perun_error *keep_name(struct parser *parser, struct span name, ui
 	return string_id(&parser->reader.names, span_is(name, "???") ? span_of("") : name, ret);
 }
 
+/* Take "(12)" off @text. */
+static bool take_alias(struct span *text, uint64_t *number)
+{
+	const char *close = span_starts(*text, "(") ? memchr(text->at, ')', text->length) : NULL;
+	if (!close || !callgrind_number(span_between(text->at + 1, close), number))
+		return false;
+	*text = span_trim(span_between(close + 1, span_end(*text)));
+	return true;
+}
+
+static uint32_t find_alias(const struct parser *parser, enum name_space space, uint64_t number)
+{
+	const struct alias *aliases = parser->aliases.at;
+	return id_table_find(&parser->alias_index, hash_pair(number, space), id,
+			     aliases[id].number == number && aliases[id].space == space);
+}
+
+/* With --compress-mangled, a name is "(7)'2'(5)". Only its first part has to be spelled out. */
+static struct perun_error *keep_definition(struct parser *parser, struct span name, uint32_t *ret)
+{
+	struct span callers = name;
+	uint64_t number;
+	uint32_t known = take_alias(&callers, &number) && span_starts(callers, "'")
+				 ? find_alias(parser, FUNCTIONS, number)
+				 : NONE;
+	if (known == NONE)
+		return keep_name(parser, name, ret);
+	const char *function = string_at(&parser->reader.names, parser->aliases.at[known].name);
+	AUTO_FREE char *whole = NULL;
+	TRY(format_string(&whole, "%.*s%.*s", MAX_SPELLED_OUT,
+			  *function ? function : UNKNOWN_FUNCTION, (int)callers.length,
+			  callers.at));
+	return keep_name(parser, span_of(whole), ret);
+}
+
 static struct perun_error *read_name(struct parser *parser, enum name_space space, struct span text,
 				     uint32_t *ret)
 {
-	const char *close = span_starts(text, "(") ? memchr(text.at, ')', text.length) : NULL;
+	struct span name = text;
 	uint64_t number;
-	if (!close || !callgrind_number(span_between(text.at + 1, close), &number))
+	if (!take_alias(&name, &number))
 		return keep_name(parser, text, ret);
-	struct alias *aliases = parser->aliases.at;
-	uint32_t hash = hash_pair(number, space);
-	uint32_t known = id_table_find(&parser->alias_index, hash, id,
-				       aliases[id].number == number && aliases[id].space == space);
-	struct span name = span_trim(span_between(close + 1, span_end(text)));
+	uint32_t known = find_alias(parser, space, number);
 	if (!name.length && known != NONE) {
-		*ret = aliases[known].name;
+		*ret = parser->aliases.at[known].name;
 		return NULL;
 	}
-	if (!name.length) {
-		parser->reader.undefined_names++;
-		name = text;
-	}
-	TRY(keep_name(parser, name, ret));
+	parser->reader.undefined_names += !name.length;
+	TRY(keep_definition(parser, name.length ? name : text, ret));
 	if (known != NONE) {
-		aliases[known].name = *ret;
+		parser->aliases.at[known].name = *ret;
 		return NULL;
 	}
 	TRY(vec_push(&parser->aliases, (struct alias){ number, space, *ret }));
-	return id_table_add(&parser->alias_index, hash, parser->aliases.count - 1);
+	return id_table_add(&parser->alias_index, hash_pair(number, space),
+			    parser->aliases.count - 1);
 }
 
 static struct perun_error *find_vertex(struct callgrind_reader *reader, struct symbol key,
@@ -359,10 +393,14 @@ static struct perun_error *read_file(struct input **input, const struct read_opt
 			 "%" PRIu64 " derived events were left out, as they are not sums of events "
 			 "that the file has",
 			 reader->unknown_formulas));
+	/* A summary may be larger, and is by a few instructions in most files. */
+	const struct metric *first = builder->profile->metrics.at;
+	if (reader->unexplained <= reader->magnitudes[0] / 1000)
+		return NULL;
 	return builder_loss(builder, "summary", reader->unexplained,
 			    "its summary has %" PRIu64 " more %s than its functions; totals are "
 			    "those of the functions",
-			    reader->unexplained, builder->profile->metrics.at->name);
+			    reader->unexplained, first->name);
 }
 
 enum dialect {

@@ -148,10 +148,17 @@ static struct perun_error *add_measured_calls(struct filler *filler, bool *measu
 	size_t metric = (size_t)(side->metric - profile->metrics.at);
 	if (profile_has_inlined(profile))
 		return NULL;
-	vec_for_each(edge, &profile->call_edges)
+	AUTO_FREE long double *sums = NULL;
+	TRY(ALLOCATE(sums, profile->functions.count));
+	vec_for_each(edge, &profile->call_edges) {
 		measured[edge->callee] |= edge->metric == metric;
+		if (edge->metric == metric && edge->nesting == CALL_OUTERMOST)
+			sums[edge->callee] += (long double)edge->value;
+	}
+	/* Calls also overlap where overloads or instances of a template became one function. */
 	vec_for_each(edge, &profile->call_edges)
-		measured[edge->callee] &= edge->nesting != CALL_MIXED;
+		measured[edge->callee] &= edge->nesting != CALL_MIXED &&
+					  sums[edge->callee] <= (long double)side->metric->total;
 	vec_for_each(edge, &profile->call_edges) {
 		bool has_cost = edge->metric == metric && measured[edge->callee] &&
 				edge->nesting == CALL_OUTERMOST;

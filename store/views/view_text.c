@@ -194,9 +194,11 @@ struct perun_error *view_print(const struct view *view, const struct terminal *t
 	else
 		TRY(view->kind == VIEW_FUNCTIONS ? functions_print(view, terminal)
 						 : print_tree(&page));
-	if (view->kind != VIEW_FUNCTIONS && view_is_estimated(view))
-		print_note(terminal, "These stacks are estimated from caller-callee edges; "
+	if (view_is_estimated(view))
+		print_note(terminal,
+			   view->kind == VIEW_FUNCTIONS
+				   ? "Totals of functions in cycles of calls are estimated."
+				   : "These stacks are estimated from caller-callee edges; "
 				     "each function's self cost is exact.");
-
 	return NULL;
 }

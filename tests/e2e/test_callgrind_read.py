@@ -1,6 +1,7 @@
 """Callgrind and Cachegrind files, from the real tools and by the specification."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -27,7 +28,7 @@ def test_costs_and_calls_equal_the_real_tools(perun, tmp_path):
     for event in "Ir", "D1mw":
         expected = Counter()
         for name, cost in annotate(path, event).items():
-            expected[name.split("'")[0]] += cost
+            expected[re.split("['@]", name)[0]] += cost
         assert costs(report, event) == expected
         inclusive, totals = annotate(path, event, inclusive=True), costs(report, event, "total")
         assert [totals[name] for name in OURS] == [inclusive[name] for name in OURS]
@@ -42,6 +43,7 @@ def test_costs_and_calls_equal_the_real_tools(perun, tmp_path):
     "--dump-instr=yes --dump-line=no",
     "--compress-strings=no --compress-pos=no --separate-recs=1",
     "--separate-callers=4 --separate-recs=5",
+    "--separate-callers=3 --compress-mangled=yes",
     "--combine-dumps=yes --dump-every-bb=5000",
     "--combine-dumps=yes --separate-threads=yes",
 ])
@@ -51,6 +53,7 @@ def test_options_change_no_cost(plain_perun, tmp_path, options):
     for metric in "Ir", "calls":
         assert [costs(other, metric)[name] for name in OURS] == \
             [costs(plain, metric)[name] for name in OURS]
+    assert not other["warnings"]
     assert costs(other, "Ir", "total")["even"] == costs(plain, "Ir", "total")["even"]
     assert not [function for function in other["functions"] if "'" in function["name"]]
 
@@ -127,7 +130,7 @@ def test_callee_in_another_object_as_pprof_writes_it(perun):
 
 def test_names(perun):
     path = perun.write("p", "creator: callgrind-3\nevents: Ir\nfl=/x/a.c\nfn=init\n1 1\n"
-                            "fn=Ref<'a>::f'2'main\n1 2\nfn=operator<'main\n1 3\n"
+                            "fn=Ref<'a>::f'2'main\n1 2\nfn=operator<(A, A)'main\n1 3\n"
                             "fl=/x/b.c\nfn=init\n1 4\ntotals: 10\n")
     assert [(f["name"], f["file"]) for f in perun.json("report", path)["functions"]] == \
         [("init", "b.c"), ("operator<", ""), ("Ref<'a>::f", ""), ("init", "a.c")]
