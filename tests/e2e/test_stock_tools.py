@@ -20,6 +20,11 @@ def totals(perun, *words):
     return {metric["name"]: metric["total"] for metric in perun.json("report", *words)["metrics"]}
 
 
+def callers(perun, metric, profile):
+    """DHAT leaves the allocator out if Valgrind has its debug information."""
+    return perun.folded("--metric", metric, "--hide", "malloc", "--hide", "operator new*", profile)
+
+
 def valgrind(perun, *words):
     return subprocess.run(["valgrind", *words], cwd=perun.directory, check=True, text=True,
                           capture_output=True).stderr.replace(",", "")
@@ -46,7 +51,7 @@ def test_dhat_agrees_with_its_summary(perun, program):
                 "read_bytes": r"Reads: +(\d+)", "written_bytes": r"Writes: +(\d+)"}
     assert totals(perun, "./out") == {name: int(re.search(pattern, summary)[1])
                                       for name, pattern in patterns.items()}
-    assert perun.folded("--metric", "leaked_bytes", "./out") == {LEAK: 4000}
+    assert callers(perun, "leaked_bytes", "./out") == {"main;pool::leak<int>": 4000}
 
 
 def test_dhat_copies(perun):
@@ -82,8 +87,8 @@ def test_the_program_is_left_alone(perun, program, tool):
 def test_processes_make_one_run(perun, program):
     perun("record", "--with", "dhat,massif", "--", program, "spawn")
     assert len(perun.json("report", "heap")["runs"]) == 2
-    assert perun.folded("--metric", "alloc_bytes", "heap")["main;hold;malloc"] == 4000000
-    assert perun.folded("--metric", "dhat:heap_peak", "heap")["main;hold;malloc"] == 3000000
+    assert callers(perun, "alloc_bytes", "heap")["main;hold"] == 4000000
+    assert callers(perun, "dhat:heap_peak", "heap")["main;hold"] == 3000000
     assert perun.folded("--metric", "massif:heap_peak", "heap")["main;hold"] == 3000000
 
 
@@ -114,7 +119,7 @@ def test_a_crash_is_stored_and_messages_are_apart(perun, program):
     done = perun("record", "--with", "dhat", "--tool-arg=-v", "--tool-arg=-v", "--tool-log", "log",
                  "--", program, "crash", status=134)
     assert "SIGABRT" in (perun.directory / "log").read_text() and "==" not in done.stderr
-    assert perun.folded("heap")[LEAK] == 4000
+    assert callers(perun, "alloc_bytes", "heap")["main;pool::leak<int>"] == 4000
 
 
 def test_options_reach_the_tools(perun, program):
@@ -143,6 +148,6 @@ def test_merged_tools_share_perfs_contexts(plain_perun, program):
                           ("pool::leak<int>", ["alloc_bytes", "errors"])]:
         [row] = [row for row in report["functions"] if row["name"] == name]
         assert row["object"] == "heap" and all(row["total"][key] for key in [time, *metrics])
-    callers = {stack.split(";hold")[0] for metric in (time, "alloc_bytes", "massif:heap_peak")
-               for stack in perun.folded("--metric", metric, "all") if ";hold" in stack}
-    assert len(callers) == 1
+    roots = {stack.split(";hold")[0] for metric in (time, "alloc_bytes", "massif:heap_peak")
+             for stack in perun.folded("--metric", metric, "all") if ";hold" in stack}
+    assert len(roots) == 1

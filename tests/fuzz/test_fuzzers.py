@@ -74,8 +74,10 @@ def recordings(directory):
 def tracepoint_recording():
     fields = [("unsigned short common_type", 0, 2), ("char prev_comm[8]", 8, 8),
               ("__data_loc char[] path", 16, 4), ("pid_t next_pid", 20, 4), ("u16 ports[2]", 24, 4)]
-    lines = [f"\tfield:{name};\toffset:{at};\tsize:{size};\tsigned:0;\n" for name, at, size in fields]
-    text = f"name: sched_switch\nID: 7\nformat:\n{lines[0]}\n{''.join(lines[1:])}\nprint fmt: \"\"\n"
+    lines = [f"\tfield:{name};\toffset:{at};\tsize:{size};\tsigned:0;\n"
+             for name, at, size in fields]
+    text = (f"name: sched_switch\nID: 7\nformat:\n{lines[0]}\n{''.join(lines[1:])}\n"
+            'print fmt: ""\n')
     tracepoint, with_raw = 2, 1 << 10
     attr = bytearray(perf_data.attr(7))
     struct.pack_into("<I", attr, 0, tracepoint)
