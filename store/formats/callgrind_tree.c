@@ -96,7 +96,7 @@ static bool is_internal(const struct estimator *estimator, uint32_t arc)
 
 static int64_t portion(int64_t amount, wide part, wide whole)
 {
-	return part ? (int64_t)(amount * part / whole) : 0;
+	return whole ? (int64_t)(amount * part / whole) : 0;
 }
 
 static struct perun_error *list_outlets(struct estimator *estimator, uint32_t component,
