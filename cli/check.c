@@ -107,6 +107,8 @@ static struct perun_error *open_sides(struct subject *subject, const struct argu
 	bool not_found = (*names[BASE] == '.' || *names[BASE] == '/') &&
 			 access(names[BASE], F_OK) && errno == ENOENT;
 	struct arguments watched = *arguments;
+	/* Or a commit that was never recorded would be compared with its parent, and pass. */
+	watched.exact_target = true;
 	watched.open.not_found = not_found ? NULL : &not_found;
 	AUTO(perun_error) *error = subject_open(subject, &watched, store);
 	if (error && (!not_found || subject->profiles[BASE]))

@@ -36,6 +36,7 @@ struct arguments {
 
 	bool json, stacks, top_down, bottom_up, thread_frames, runs, all, no_lines;
 	bool exact, shares;
+	bool exact_target; /* no ancestor stands in for the target's revision */
 	const char *threshold;
 	const char *sort, *limit, *min_percent, *colour;
 
@@ -96,7 +97,7 @@ struct command {
 };
 
 extern const struct command record_command, import_command, list_command, rm_command,
-	report_command, diff_command, merge_command, export_command;
+	report_command, diff_command, merge_command, loops_command, export_command;
 
 extern const struct command log_command, bisect_command;
 

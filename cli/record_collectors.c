@@ -7,7 +7,7 @@ static const struct collector time_collector = {
 	.needs_true_time = true,
 };
 
-extern const struct collector perf_collector;
+extern const struct collector valgrind_collector, perf_collector;
 extern const struct collector callgrind_collector, cachegrind_collector, massif_collector,
 	dhat_collector, memcheck_collector;
 
@@ -16,6 +16,7 @@ extern const struct collector callgrind_collector, cachegrind_collector, massif_
 const struct collector *const collectors[] = {
 	&perf_collector,
 	&time_collector,
+&valgrind_collector,
 	&callgrind_collector,
 	&cachegrind_collector,
 	&massif_collector,

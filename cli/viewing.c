@@ -78,6 +78,7 @@ struct perun_error *subject_open(struct subject *subject, const struct arguments
 		options.read.symbols.debug_depth = DEBUG_OWN;
 	for (size_t side = BASE; side < arguments->operand_count; side++) {
 		subject->view.names[side] = names[side];
+		options.exact_revision |= side == TARGET && arguments->exact_target;
 		TRY(profile_open(store, names[side], &options, &subject->profiles[side]));
 	}
 	for (size_t side = BASE; side < arguments->operand_count; side++)
@@ -117,9 +118,7 @@ struct perun_error *subject_overlay(struct subject *subject, const struct argume
 
 struct perun_error *run_view(struct arguments *arguments, struct perun_store *store, int *status)
 {
-	enum {
-		ROWS_ON_A_TERMINAL = 25
-	};
+
 	(void)status;
 	struct terminal terminal = console_terminal(arguments->colour);
 	bool is_tree = arguments->top_down || arguments->bottom_up;

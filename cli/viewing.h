@@ -7,6 +7,10 @@ extern const struct option_group view_options, compare_options;
 
 #define PROFILE_HELP "A profile is a stored name, a file, or run:ID; '-' is standard input."
 
+enum {
+	ROWS_ON_A_TERMINAL = 25
+};
+
 struct subject {
 	struct perun_profile *profiles[SIDES];
 	struct overlay overlay;

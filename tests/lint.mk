@@ -46,6 +46,7 @@ lint-tidy: $(LINT_C:%=$(BUILD)/lint/%.tidy)
 $(BUILD)/lint/%.tidy: % $(filter %.h,$(LINT_FILES)) $(filter %.clang-tidy,$(LINT_FILES))
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- -x c -std=gnu11 $(PERUN_CPPFLAGS) \
+		$(if $(filter valgrind-tool/% tests/workloads/%,$<),$(VALGRIND_CPPFLAGS) -Ivalgrind-tool) \
 		$(if $(filter %.h,$<),-Wno-pragma-once-outside-header) >$@.log 2>&1 || \
 		{ cat $@.log; rm -f $@; exit 1; }
 	@mv $@.log $@

@@ -9,6 +9,7 @@ struct perun_error *namer_init(struct namer *namer, struct perun_builder *builde
 {
 	*namer = (struct namer){ .builder = builder,
 				 .binaries.paths = *paths,
+				 .noun = "samples",
 				 .batch.builder = builder };
 	/* The builder has no function yet, so this one is UNMAPPED_FRAME. */
 	struct place unmapped = { .binary = NONE };

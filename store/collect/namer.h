@@ -59,6 +59,7 @@ struct namer {
 	VEC(struct inlined_link) links;
 	frame_vec expanded; /* scratch space for a stack */
 	struct unwinder unwinder;
+	const char *noun; /* what its warnings count; at first "samples" */
 	uint64_t stacks, unmapped_leaves, cut_stacks;
 	uint64_t too_deep, short_copies,
 		without_rule;		    /* stacks that are marked as truncated, by cause */

@@ -19,7 +19,7 @@ static struct perun_error *count_samples(const struct perun_profile *profile, ui
 		by_site[sample->site]++;
 	vec_for_each(metric, &profile->metrics)
 		vec_for_each(cost, &metric->site_costs)
-			by_site[cost->place]++;
+			by_site[cost->place] += (uint64_t)cost->samples;
 	for (size_t i = 1; i < profile->sites.count; i++)
 		(*ret)[profile->sites.at[i].function] += by_site[i];
 	return NULL;

@@ -85,9 +85,8 @@ static struct perun_error *report_problem(struct namer *namer, enum symbol_probl
 	}
 	TRY(list_names(&ranked, &names));
 	return builder_loss(namer->builder, explanations[problem].kind, namer->affected[problem],
-			    "%" PRIu64 " of %" PRIu64
-			    " samples have unknown functions in %s: %s; %s",
-			    namer->affected[problem], namer->stacks, names.at,
+			    "%" PRIu64 " of %" PRIu64 " %s have unknown functions in %s: %s; %s",
+			    namer->affected[problem], namer->stacks, namer->noun, names.at,
 			    explanations[problem].cause, explanations[problem].remedy);
 }
 

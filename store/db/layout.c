@@ -64,6 +64,15 @@ static struct perun_error *transfer_sites(struct transfer *transfer, struct peru
 	return transfer->packing ? NULL : vec_append(&profile->sites, known.at, known.count);
 }
 
+static struct perun_error *transfer_loops(struct transfer *transfer, struct perun_profile *profile)
+{
+	TRY(transfer_stream(transfer, "loop", &profile->loops));
+	TRY(transfer_field(transfer, struct loop, site, PLAIN, profile->sites.count));
+	TRY(transfer_field(transfer, struct loop, entries, PLAIN, INT64_MAX));
+	TRY(transfer_field(transfer, struct loop, iterations, PLAIN, INT64_MAX));
+	return transfer_field(transfer, struct loop, flop, PLAIN, INT64_MAX);
+}
+
 static struct perun_error *transfer_code(struct transfer *transfer, struct perun_profile *profile)
 {
 	TRY(transfer_stream(transfer, "code", &profile->codes));
@@ -224,6 +233,7 @@ struct perun_error *transfer_profile(struct transfer *transfer, struct perun_pro
 
 	TRY(transfer_texts(transfer, &profile->texts));
 	TRY(transfer_sites(transfer, profile));
+	TRY(transfer_loops(transfer, profile));
 	TRY(transfer_code(transfer, profile));
 	TRY(transfer_calls(transfer, profile));
 	for (size_t i = 0; i < profile->metrics.count; i++)

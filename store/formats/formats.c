@@ -5,7 +5,7 @@
 /* In the order of sniffing: nearly any line that ends in a number passes for folded. */
 /* clang-format off */
 static const struct format *const formats[] = {
-	&perf_data_format,
+	&perf_data_format, &part_format,
 	&massif_format,
 	&dhat_format,
 	&memcheck_format,

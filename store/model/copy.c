@@ -311,6 +311,14 @@ static struct perun_error *copy_call_edge(struct copier *copier, struct call_edg
 	return vec_push(&copier->builder->profile->call_edges, edge);
 }
 
+static struct perun_error *copy_loop(struct copier *copier, struct loop loop)
+{
+	if (!loop.site || !copier->functions[copier->from->sites.at[loop.site].function])
+		return NULL;
+	TRY(map_site(copier, &loop.site));
+	return vec_push(&copier->builder->profile->loops, loop);
+}
+
 static struct perun_error *copy_runs(struct perun_profile *to, const struct perun_profile *from)
 {
 	vec_for_each(run, &from->runs) {
@@ -350,6 +358,8 @@ struct perun_error *builder_add_profile(struct perun_builder *builder,
 		TRY(copy_event(&copier, *event));
 	vec_for_each(snapshot, &profile->snapshots)
 		TRY(copy_snapshot(&copier, *snapshot));
+	vec_for_each(loop, &profile->loops)
+		TRY(copy_loop(&copier, *loop));
 	vec_for_each(code, &profile->codes)
 		TRY(copy_code(&copier, *code));
 	if (keeps_call_edges(&copier))

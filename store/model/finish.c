@@ -169,6 +169,8 @@ static struct perun_error *sort_sites(struct perun_profile *profile)
 			cost->place = new_id[cost->place];
 	vec_for_each(sample, &profile->samples)
 		sample->site = new_id[sample->site];
+	vec_for_each(loop, &profile->loops)
+		loop->site = new_id[loop->site];
 	return NULL;
 }
 

@@ -23,6 +23,7 @@ void profile_release_columns(struct perun_profile *profile)
 	}
 	vec_release(&profile->nodes);
 	vec_release(&profile->sites);
+	vec_release(&profile->loops);
 	vec_release(&profile->codes);
 	vec_release(&profile->code_bytes);
 	vec_release(&profile->call_edges);

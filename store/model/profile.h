@@ -63,6 +63,13 @@ struct code {
 	uint16_t machine; /* as in an ELF header */
 };
 
+/** A loop in the machine code, over all contexts. */
+struct loop {
+	uint32_t site;
+	int64_t entries, iterations;
+	int64_t flop; /* of its own code and the loops in it; not of what it calls */
+};
+
 struct cost {
 	uint32_t place; /* a node or a site */
 	uint32_t thread;
@@ -164,6 +171,7 @@ struct perun_profile {
 	node_vec nodes;
 	uint32_t depth; /* of the deepest node; the root has 0 */
 	VEC(struct site) sites;
+	VEC(struct loop) loops;
 	VEC(struct code) codes;
 	VEC(uint8_t) code_bytes;
 	/** In no order. Filters by stack or time drop them. */

@@ -62,6 +62,31 @@ calls=1 * *
 totals: 35 3
 """
 CACHEGRIND = "desc: LL cache: 8 B\ncmd: a\nevents: A B\nfl=a.c\nfn=f\n1 2 .\n2 -1 3\nsummary: 1 3\n"
+PART = """\
+perun-part 1
+source valgrind
+command a%20b
+batch 1
+process 2 app
+metric 0 instructions count sum
+metric 1 heap_peak bytes peak
+survey loops
+object 1 /bin/true %
+function 1 1 2000 0
+region 2 r
+thread 1 2 app
+context 2 1 1
+cost 2 0 5 1 6
+code 1 2000 0 0102 0 5
+snapshot 9 1 2 6
+block 1 0 1000 0 90f20f58c075f9
+block 2 0 1001 0 f20f58c075f9
+visit 2 0 1 1
+visit 2 1 2 1
+visit 2 2 2 9
+ending exit 0
+end
+"""
 KALLSYMS = "ffffffff81000000 T _text\nffffffff81000040 t _Z1fv\nffffffffc0000000 t read\t[ext4]\n"
 
 
@@ -119,6 +144,7 @@ SEEDS = {
     "line_table": line_tables,
     "massif": lambda _: [memory_tools.MASSIF],
     "memcheck": lambda _: [memory_tools.MEMCHECK],
+    "part": lambda _: [PART],
     "perf_data": lambda directory: [*recordings(directory), tracepoint_recording()],
     "perf_script": lambda _: [SCRIPT, "app 7 cycles:\n\t1 f (/a)\n"],
     "perf_stat": lambda _: STAT,

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/common.h"
+
+struct instruction {
+	uint8_t length;
+	/** As Intel's counters have it: one for each lane, and two for a fused multiply and add. */
+	uint8_t flop;
+};
+
+/** The x86-64 instruction that starts @code. What is none counts as one byte. */
+struct instruction decode_instruction(const void *code, size_t size);
