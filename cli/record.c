@@ -17,8 +17,9 @@ struct record_choices {
 static const struct own_options options = {
 	{ "Options",
 	  (const struct option_spec[]){
-		  OPTION_IN(record_choices, "with", 0, "COLLECTOR,...", with,
-			    "perf (default), time, valgrind, callgrind, cachegrind, massif, dhat, memcheck"),
+		  OPTION_IN(
+			  record_choices, "with", 0, "COLLECTOR,...", with,
+			  "perf (default), time, valgrind, callgrind, cachegrind, massif, dhat, memcheck"),
 		  OPTION_IN(record_choices, "repeat", 'r', "K", repeat,
 			    "store K runs, so that noise can be told from change"),
 		  OPTION_IN(record_choices, "warmup", 0, "W", warmup,

@@ -245,13 +245,15 @@ static struct perun_error *read_function(struct part_reader *reader, struct span
 	TRY(take_place(reader, fields, &start));
 	TRY(find_place(reader, &start, 0, &entry->leaf.place));
 	entry->leaf.frame = reader->namer.places.at[entry->leaf.place].frame;
-TRY(define(reader, DEFINES_FUNCTION, id, namer_function(&reader->namer, entry->leaf.frame), 0));
-/* Count it if it has no name, as a stack of one frame; but Valgrind's own has no symbols to be had. */
-if (span_starts(span_basename(span_of(start.binary->identity.path)), "vgpreload_"))
-return NULL;
-entry->frames.count = 0;
-TRY(vec_push(&entry->frames, entry->leaf.frame));
-return namer_finish_stack(&reader->namer, entry);
+	TRY(define(reader, DEFINES_FUNCTION, id, namer_function(&reader->namer, entry->leaf.frame),
+		   0));
+	/* Count it if it has no name, as a stack of one frame; but Valgrind's own has no symbols to
+	 * be had. */
+	if (span_starts(span_basename(span_of(start.binary->identity.path)), "vgpreload_"))
+		return NULL;
+	entry->frames.count = 0;
+	TRY(vec_push(&entry->frames, entry->leaf.frame));
+	return namer_finish_stack(&reader->namer, entry);
 }
 
 static struct perun_error *read_region(struct part_reader *reader, struct span *fields)

@@ -37,7 +37,7 @@ SEPARATE void grow(void)
 
 SEPARATE void nested(int rows, int columns)
 {
-	for (int row = 0; row < rows; row++) /* outer */
+	for (int row = 0; row < rows; row++)			 /* outer */
 		for (int column = 0; column < columns; column++) /* inner */
 			sum = sum + numbers[column] * numbers[row];
 }

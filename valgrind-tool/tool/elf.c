@@ -59,7 +59,7 @@ static void read_unwind_table(struct object *object, Int fd, const Elf64_Shdr *t
 	}
 	if (!is_sorted)
 		VG_(ssort)
-		(object->functions, object->function_count, sizeof(struct range), compare_ranges);
+	(object->functions, object->function_count, sizeof(struct range), compare_ranges);
 	VG_(free)(bytes);
 }
 

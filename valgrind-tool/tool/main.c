@@ -66,9 +66,8 @@ static void finish(enum ending ending, bool is_last)
 			"a static program without symbols hides its malloc, so its heap is not counted; do not strip it");
 	if (!part_checkpoint(ending, process.status))
 		VG_(printf)
-		("perun: the counts of process %d are lost, as '%s' %s\n", VG_(getpid)(),
-		 options.part,
-		 is_root() ? "cannot be written" : "cannot be written, or its run has ended");
+	("perun: the counts of process %d are lost, as '%s' %s\n", VG_(getpid)(), options.part,
+	 is_root() ? "cannot be written" : "cannot be written, or its run has ended");
 	if (is_last && is_root() && options.imports)
 		importer_run();
 }

@@ -25,8 +25,8 @@ static void parse_shape(const char *word, const char *text, struct cache_shape *
 	    shape->size % (shape->ways * shape->line) ||
 	    !is_power_of_two(shape->size / shape->ways / shape->line))
 		VG_(fmsg_bad_option)
-		(word,
-		 "give SIZE,WAYS,LINE; the line (32 or more) and the number of sets must be powers of two\n");
+	(word,
+	 "give SIZE,WAYS,LINE; the line (32 or more) and the number of sets must be powers of two\n");
 	options.caches = True;
 }
 
