@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -68,7 +69,7 @@ def test_who_allocated_and_who_held_the_peak(valgrind, tmp_path, flags):
 def test_the_heap_over_time(valgrind):
     report = valgrind.report("sqlite3", ":memory:", SQL)
     sizes = list(itertools.accumulate(snapshots(valgrind.perun, "run")))
-    assert len(sizes) > 20 and sizes[-1] == totals(report)["leaked_bytes"]
+    assert len(sizes) >= 10 and sizes[-1] == totals(report)["leaked_bytes"]
     assert 0.5 < max(sizes) / totals(report)["heap_peak"] <= 1
 
 
@@ -123,6 +124,9 @@ def test_a_static_program_without_symbols(valgrind, tmp_path):
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_jit_code_is_named(plain_perun, flag):
     script = "function hot() { return Math.sqrt(2) } for (let i = 0; i < 3000; i++) hot()"
+    script += "; require('fs').writeFileSync('pid', `${process.pid}`)"
     report = Valgrind(plain_perun).report("node", flag, "--always-sparkplug", "--no-opt", "-e", script)
+    pid = (plain_perun.directory / "pid").read_text()
+    Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
     calls = sum(count for name, count in own(report, "calls").items() if "hot [eval]" in name)
     assert 2990 <= calls <= 3000

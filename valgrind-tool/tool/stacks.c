@@ -224,8 +224,12 @@ static __attribute__((noinline)) void enter_otherwise(struct block *block, Addr 
 		begin_function(stack, block, caller);
 		return;
 	}
-	if (is_tail_call)
+	if (is_tail_call) {
+		/* Runtimes enter generated code by a jump from a trampoline. */
+		if (!block->start.object && pointer == frame->pointer)
+			begin_function(stack, block, frame->context);
 		return;
+	}
 	stack = find_stack(block, pointer, by_return);
 	if (!stack) {
 		switch_stack(new_stack(running.thread->root));
