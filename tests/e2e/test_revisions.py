@@ -87,3 +87,8 @@ def test_only_revisions_load_libgit2(plain_perun):
     for command, loads in (("list", False), ("report app", False), ("report HEAD", True)):
         done = plain_perun(*command.split(), env={"LD_DEBUG": "files"})
         assert ("libgit2" in done.stderr) == loads
+
+
+def test_no_ancestor_stands_in_for_the_target_of_a_check(perun, repository):
+    repository.commit()
+    assert "HEAD" in perun.refuses("check", "HEAD~1", "HEAD")

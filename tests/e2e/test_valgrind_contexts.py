@@ -62,7 +62,8 @@ def test_a_stripped_program_keeps_its_tree(valgrind, tmp_path):
         for stack, count in valgrind.perun.folded("--metric", "calls", name).items():
             depths[stack.count(";")] += count
         shapes.append(depths)
-    assert shapes[0] == shapes[1]
+    # Whether pthread_join() has to wait depends on the scheduler.
+    assert (shapes[0] - shapes[1]).total() + (shapes[1] - shapes[0]).total() < 0.005 * shapes[0].total()
 
 
 def test_a_process_tree_is_one_run(valgrind, counted):
