@@ -11,7 +11,7 @@ enum {
 
 struct record_choices {
 	const char *with, *repeat, *warmup, *versus, *pids, *duration;
-	bool all_cpus;
+	bool all_cpus, start_paused;
 };
 
 static const struct own_options options = {
@@ -19,7 +19,7 @@ static const struct own_options options = {
 	  (const struct option_spec[]){
 		  OPTION_IN(
 			  record_choices, "with", 0, "COLLECTOR,...", with,
-			  "perf (default), time, valgrind, callgrind, cachegrind, massif, dhat, memcheck"),
+			  "perf (default), time, valgrind, gdb, callgrind, cachegrind, massif, dhat, memcheck"),
 		  OPTION_IN(record_choices, "repeat", 'r', "K", repeat,
 			    "store K runs, so that noise can be told from change"),
 		  OPTION_IN(record_choices, "warmup", 0, "W", warmup,
@@ -32,6 +32,8 @@ static const struct own_options options = {
 			    "record the whole system"),
 		  OPTION_IN(record_choices, "duration", 'd', "TIME", duration,
 			    "stop after this long, such as 10s"),
+		  OPTION_IN(record_choices, "start-paused", 0, NULL, start_paused,
+			    "with perf or valgrind: count nothing until resumed"),
 		  { 0 },
 	  } },
 	sizeof(struct record_choices),
@@ -102,6 +104,7 @@ static struct perun_error *describe(struct arguments *arguments,
 {
 	*recording = (struct recording){ .pids = choices->pids,
 					 .all_cpus = choices->all_cpus,
+					 .start_paused = choices->start_paused,
 					 .duration_text = choices->duration,
 					 .reading = arguments->open.read };
 	if (choices->pids && (choices->all_cpus || arguments->operand_count))
@@ -149,6 +152,8 @@ static struct perun_error *configure(const struct arguments *arguments,
 			if (!row->attaches && (recording->pids || recording->all_cpus))
 				return fail("--with %s goes with neither --pid nor --all-cpus",
 					    row->name);
+			if (!row->pauses && recording->start_paused)
+				return fail("--with %s cannot --start-paused", row->name);
 			const void *values =
 				row->options ? values_of(arguments, row->options)->values : NULL;
 			if (row->configure)

@@ -1,11 +1,11 @@
 /* The collector "perf". */
 #include "cli/console.h"
 #include "cli/record.h"
-#include "perf-plugin/record/record.h"
+#include "perf-plugin/record/control.h"
 #include "symbols/unwind.h"
 
 struct perf_choices {
-	const char *frequency, *call_graph, *output;
+	const char *frequency, *call_graph, *output, *control;
 	pattern_vec events, words;
 };
 
@@ -21,6 +21,8 @@ static const struct own_options options = {
 			    "one more word for perf; may be repeated"),
 		  OPTION_IN(perf_choices, "output", 'o', "FILE", output,
 			    "also keep the recording, as FILE"),
+		  OPTION_IN(perf_choices, "control", 0, "FIFO", control,
+			    "with --start-paused: make this, to take 'resume' and 'pause'"),
 		  { 0 },
 	  } },
 	sizeof(struct perf_choices),
@@ -29,6 +31,8 @@ static const struct own_options options = {
 struct perf_state {
 	const struct perf_choices *choices;
 	struct perf_session session;
+	struct perf_control control;
+	const char *control_path;
 	bool must_mention_dwarf;
 };
 
@@ -94,6 +98,8 @@ static struct perun_error *check_choices(const struct perf_choices *choices,
 	if (choices->words.count && *choices->words.at[0] != '-')
 		return fail("--perf-arg takes an option of perf's, such as -m64, not '%s'",
 			    choices->words.at[0]);
+	if (choices->control && !recording->start_paused)
+		return fail("--control goes with --start-paused");
 	struct stat output;
 	if (choices->output && (!strcmp(choices->output, "-") ||
 				(!stat(choices->output, &output) && !S_ISREG(output.st_mode) &&
@@ -116,6 +122,8 @@ static struct perun_error *configure(void *state, const void *values,
 	TRY(pass(perf, "-F", choices->frequency));
 	vec_for_each(event, &choices->events)
 		TRY(pass(perf, "-e", *event));
+	if (recording->start_paused)
+		TRY(pass(perf, "--delay", "-1"));
 	/* The clock of jitdump files. perf refuses to be given two. */
 	if (!asks_for(choices, "-k") && !asks_for(choices, "--clockid"))
 		TRY(pass(perf, "--clockid", "monotonic"));
@@ -125,6 +133,17 @@ static struct perun_error *configure(void *state, const void *values,
 	return vec_append(&perf->session.options, choices->words.at, choices->words.count);
 }
 
+static struct perun_error *prepare(void *state, struct execution *execution)
+{
+	struct perf_state *perf = state;
+	if (!execution->recording->start_paused)
+		return NULL;
+	perf->control_path = perf->choices->control;
+	if (!perf->control_path)
+		TRY(execution_file(execution, "control", &perf->control_path));
+	return execution_set_variable(execution, "PERUN_CONTROL", perf->control_path);
+}
+
 static struct perun_error *attach(void *state, struct execution *execution)
 {
 	struct perf_state *perf = state;
@@ -132,7 +151,14 @@ static struct perun_error *attach(void *state, struct execution *execution)
 	if (!perf->session.output)
 		TRY(execution_file(execution, "perf.data", &perf->session.output));
 	execution->raw_file = perf->session.output;
-	return perf_attach(&perf->session, execution);
+	TRY(perf_attach(&perf->session, execution));
+	if (!execution->recording->start_paused)
+		return NULL;
+	TRY(perf_control_open(&perf->control, &perf->session, perf->control_path,
+			      execution->command && !execution->recording->all_cpus));
+	if (!perf->choices->control && !recording_is_series(execution->recording))
+		say("perf is paused until 'echo resume >%s'", perf->control_path);
+	return NULL;
 }
 
 static bool has_ended(void *state)
@@ -142,6 +168,7 @@ static bool has_ended(void *state)
 
 static void stop(void *state)
 {
+	perf_control_close(&((struct perf_state *)state)->control);
 	perf_stop(&((struct perf_state *)state)->session);
 }
 
@@ -167,6 +194,9 @@ static struct perun_error *add_warnings(const struct perf_state *perf,
 		return profile_warn(
 			profile,
 			"a run has no samples; give the program more work, or raise --frequency");
+	if (execution->recording->start_paused)
+		return fail(
+			"no samples were taken, so nothing was stored; perf was resumed never or too briefly");
 	return fail(
 		"no samples were taken, so nothing was stored; give the program more work, raise --frequency, or use --with time");
 }
@@ -191,6 +221,7 @@ static struct perun_error *read_output(void *state, struct execution *execution,
 
 static void release(void *state)
 {
+	perf_control_close(&((struct perf_state *)state)->control);
 	perf_session_release(&((struct perf_state *)state)->session);
 }
 
@@ -198,9 +229,11 @@ const struct collector perf_collector = {
 	.name = "perf",
 	.shares_with = (const char *const[]){ "time", NULL },
 	.attaches = true,
+	.pauses = true,
 	.options = &options,
 	.state_size = sizeof(struct perf_state),
 	.configure = configure,
+	.prepare = prepare,
 	.attach = attach,
 	.has_ended = has_ended,
 	.stop = stop,

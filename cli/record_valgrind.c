@@ -4,15 +4,13 @@
 #include "cli/record.h"
 
 struct valgrind_choices {
-	bool start_paused, caches, branches, flops, loops;
+	bool caches, branches, flops, loops;
 	pattern_vec collect_in, words;
 };
 
 static const struct own_options options = {
 	{ "With valgrind",
 	  (const struct option_spec[]){
-		  OPTION_IN(valgrind_choices, "start-paused", 0, NULL, start_paused,
-			    "count nothing until the program resumes"),
 		  OPTION_IN(valgrind_choices, "collect-in", 0, "GLOB", collect_in,
 			    "count only inside such functions; may be repeated"),
 		  OPTION_IN(valgrind_choices, "cache-sim", 0, NULL, caches,
@@ -88,7 +86,7 @@ static struct perun_error *prepare(void *state, struct execution *execution)
 		const char *option;
 		bool is_on;
 	} switches[] = {
-		{ "--start-paused", choices->start_paused },
+		{ "--start-paused", execution->recording->start_paused },
 		{ "--cache-sim", choices->caches },
 		{ "--branch-sim", choices->branches },
 		{ "--flops", choices->flops },
@@ -129,6 +127,7 @@ static void release(void *state)
 const struct collector valgrind_collector = {
 	.name = "valgrind",
 	.distorts = true,
+	.pauses = true,
 	.options = &options,
 	.state_size = sizeof(struct valgrind_state),
 	.configure = configure,

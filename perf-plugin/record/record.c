@@ -93,7 +93,9 @@ static struct perun_error *try_perf(struct perf_session *session, const struct e
 	close(ends[1]);
 	TRY(error);
 
-	const char *command = session->no_build_ids ? "enable\n" : "ping\n";
+	const char *command = !session->no_build_ids		   ? "ping\n"
+			      : execution->recording->start_paused ? "disable\n"
+								   : "enable\n";
 	send(session->control, command, strlen(command), MSG_NOSIGNAL);
 	struct pollfd answer = { .fd = session->control, .events = POLLIN };
 	while (poll(&answer, 1, 50) <= 0)

@@ -13,7 +13,7 @@ struct recording {
 	const char *const *commands[2]; /* each ends with NULL */
 	size_t command_count;		/* 0 to record what runs already */
 	const char *pids;		/* "12,34", or NULL */
-	bool all_cpus;
+	bool all_cpus, start_paused;
 	int64_t duration; /* of each execution, in nanoseconds; 0 for no limit */
 	const char *duration_text;
 	uint32_t repeats, warmups;
@@ -37,6 +37,8 @@ struct collector {
 	bool needs_true_time;
 	/** It can record running processes and the whole system. */
 	bool attaches;
+	/** It can start paused. */
+	bool pauses;
 	const struct own_options *options;
 	size_t state_size;
 
