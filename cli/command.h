@@ -103,6 +103,8 @@ extern const struct command log_command, bisect_command;
 
 extern const struct command check_command;
 
+extern const struct command gdb_command;
+
 /* options.c */
 
 extern const struct option_group common_options, filter_options, symbol_options;

@@ -11,12 +11,15 @@ extern const struct collector valgrind_collector, perf_collector;
 extern const struct collector callgrind_collector, cachegrind_collector, massif_collector,
 	dhat_collector, memcheck_collector;
 
+extern const struct collector gdb_collector;
+
 /* Those that share their options stand together. */
 /* clang-format off */
 const struct collector *const collectors[] = {
 	&perf_collector,
 	&time_collector,
 &valgrind_collector,
+	&gdb_collector,
 	&callgrind_collector,
 	&cachegrind_collector,
 	&massif_collector,

@@ -32,7 +32,7 @@ static struct perun_error *describe_cpu(struct perun_profile *profile)
 	}
 }
 
-static struct perun_error *describe_machine(struct perun_profile *profile)
+struct perun_error *describe_machine(struct perun_profile *profile)
 {
 	struct utsname here;
 	if (!uname(&here)) {

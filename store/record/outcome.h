@@ -10,6 +10,9 @@
 struct perun_error *describe_outcome(struct perun_profile *profile,
 				     const struct execution *execution) MUST_CHECK;
 
+/** Give the run the facts of this machine that it lacks. */
+struct perun_error *describe_machine(struct perun_profile *profile) MUST_CHECK;
+
 /** Add wall_time, user_time, system_time and peak_rss. */
 struct perun_error *add_usage(struct perun_profile *profile,
 			      const struct execution *execution) MUST_CHECK;

@@ -1,0 +1,136 @@
+"""Stacks as addresses, and the files that those are in."""
+
+import bisect
+import contextlib
+import os
+import re
+from typing import Iterator, List, NamedTuple, Optional, Tuple
+
+import gdb
+
+from .console import quietly, setting
+
+MAX_FRAMES = 4096
+# GDB makes these up from debug information. The namer adds inlined frames itself.
+VIRTUAL_FRAMES = (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME)
+PROPER_ENDS = (gdb.FRAME_UNWIND_NO_REASON, gdb.FRAME_UNWIND_OUTERMOST, gdb.FRAME_UNWIND_NULL_ID)
+
+FILE_HEADING = re.compile(r"(?:Exec|Object|Core) file: `(.*)', file type")
+CODE_SECTION = re.compile(r" *\[\d+\] +(\w+)->(\w+) at (\w+): .* LOAD .*CODE")
+
+
+class Section(NamedTuple):
+    start: int
+    end: int
+    offset: int
+    path: str
+    build_id: str
+
+
+class Layout:
+    """Where code is loaded at one time. Unlike /proc, GDB knows this for every kind of target."""
+
+    _current: Optional["Layout"] = None
+
+    def __init__(self) -> None:
+        ids = {file.filename: file.build_id or "" for file in gdb.objfiles()}
+        self.sections: List[Section] = []
+        path = build_id = ""
+        for line in quietly("maintenance info sections -all-objects CODE").split("\n"):
+            if heading := FILE_HEADING.match(line):
+                path = real_path(heading[1])
+                build_id = ids.get(heading[1], ids.get(path, ""))
+                path = "" if line.startswith("Core") else path
+            elif path and (section := CODE_SECTION.match(line)):
+                start, end, offset = (int(number, 16) for number in section.groups())
+                self.sections.append(Section(start, end, offset, path, build_id))
+        self.sections.sort()
+        self.starts = [section.start for section in self.sections]
+
+    @classmethod
+    def current(cls) -> "Layout":
+        cls._current = cls._current or Layout()
+        return cls._current
+
+    @classmethod
+    def forget(cls, event: object = None) -> None:
+        cls._current = None
+
+    def find(self, address: int) -> Optional[Section]:
+        index = bisect.bisect_right(self.starts, address) - 1
+        return self.sections[index] if index >= 0 and address < self.sections[index].end else None
+
+
+gdb.events.new_objfile.connect(Layout.forget)
+gdb.events.clear_objfiles.connect(Layout.forget)
+
+
+def real_path(name: str) -> str:
+    """GDB keeps the name that the loader asked for; perf has that of the file itself."""
+    if name.startswith("system-supplied DSO"):
+        return "[vdso]"
+    return os.path.realpath(re.sub("^target:", "", name))
+
+
+class Stack(NamedTuple):
+    addresses: Tuple[int, ...]  # leaf first; each is inside its instruction
+    is_truncated: bool
+    layout: Layout
+
+
+class Thread(NamedTuple):
+    pid: int
+    tid: int
+    name: str
+
+
+@contextlib.contextmanager
+def whole_stacks() -> Iterator[None]:
+    """Stacks reach the entry point, as perf's do."""
+    Layout.forget()
+    with setting("backtrace past-main", "on"), setting("backtrace past-entry", "on"), \
+            setting("backtrace limit", "unlimited"):
+        yield
+
+
+def real_frames() -> Iterator[gdb.Frame]:
+    frame: Optional[gdb.Frame] = gdb.newest_frame()
+    while frame:
+        if frame.type() not in VIRTUAL_FRAMES:
+            yield frame
+        frame = frame.older()
+
+
+def current_stack() -> Stack:
+    addresses: List[int] = []
+    is_whole = False
+    # A stack that GDB cannot follow is marked, and counted when it is stored.
+    with contextlib.suppress(gdb.error):
+        has_called = False
+        for frame in real_frames():
+            if len(addresses) == MAX_FRAMES:
+                break
+            is_signal = frame.type() == gdb.SIGTRAMP_FRAME
+            addresses.append(max(frame.pc() - (has_called and not is_signal), 0))
+            has_called = not is_signal
+        else:
+            is_whole = bool(addresses) and frame.unwind_stop_reason() in PROPER_ENDS
+    return Stack(tuple(addresses or [0]), not is_whole, Layout.current())
+
+
+def describe(thread: gdb.InferiorThread) -> Thread:
+    pid, lwp, tid = thread.ptid
+    return Thread(pid, (lwp or tid or pid) & 0x7fffffff, thread.name or "")
+
+
+def each_thread() -> Iterator[gdb.InferiorThread]:
+    """Select each thread in turn, and then again what was selected."""
+    selected = gdb.selected_thread()
+    try:
+        for thread in sorted(gdb.selected_inferior().threads(), key=lambda thread: thread.num):
+            if thread.is_valid() and thread.is_stopped():
+                thread.switch()
+                yield thread
+    finally:
+        if selected and selected.is_valid():
+            selected.switch()
