@@ -4,7 +4,8 @@ GDB_FILES := $(GDB_SCRIPTS) perun_gdb/bridge.so
 all: $(GDB_FILES:%=$(BUILD)/$(GDB_DIR)/%)
 
 # It holds libperun. GDB has a libiberty of its own, which must not meet ours.
-$(BUILD)/$(GDB_DIR)/perun_gdb/bridge.so: $(call objects,gdb-ext/bridge.c) $(BUILD)/objects/libperun.a
+$(BUILD)/$(GDB_DIR)/perun_gdb/bridge.so: $(call objects,$(wildcard gdb-ext/*.c)) \
+		$(BUILD)/objects/libperun.a
 	$(call say,LINK)
 	mkdir -p $(@D)
 	$(LINK) -shared -Wl,--exclude-libs,libiberty.a,-Bsymbolic,-u,perun_builder_event -o $@ $^ \

@@ -45,6 +45,7 @@ class Value:
 
 class Frame:
     def level(self) -> int: ...
+    def name(self) -> Optional[str]: ...
     def newer(self) -> Optional[Frame]: ...
     def older(self) -> Optional[Frame]: ...
     def pc(self) -> int: ...
@@ -68,6 +69,7 @@ class Inferior:
     connection: Optional[TargetConnection]
     pid: int
     was_attached: bool
+    def read_memory(self, address: int, length: int) -> memoryview: ...
     def threads(self) -> Sequence[InferiorThread]: ...
 
 class Objfile:
@@ -117,7 +119,6 @@ class EventRegistry(Generic[_T]):
 class events:
     clear_objfiles: EventRegistry[object]
     exited: EventRegistry[object]
-    gdb_exiting: EventRegistry[object]
     new_objfile: EventRegistry[object]
     stop: EventRegistry[StopEvent]
 

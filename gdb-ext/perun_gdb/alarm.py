@@ -12,18 +12,21 @@ from typing import Optional
 import gdb
 
 from . import target
-from .console import Failure, quietly
+from .console import Failure, held_signals, quietly
+from .library import call
 
 NEVER = 2**62
+PATIENCE = 10**9
 
 
 def signal_of(event: Optional[gdb.StopEvent]) -> Optional[str]:
     return event.stop_signal if isinstance(event, gdb.SignalEvent) else None
 
 
-def is_stopped(pid: int) -> bool:
-    with open(f"/proc/{pid}/status") as status:
-        return "\nState:\tT" in status.read()
+def state_of(pid: int) -> str:
+    """T is stopped by a signal, and t by a debugger."""
+    with open(f"/proc/{pid}/stat", "rb") as status:
+        return status.read().rpartition(b")")[2].split()[0].decode()
 
 
 class Alarm:
@@ -32,11 +35,12 @@ class Alarm:
     """
 
     def __init__(self, hang_up: Optional[int]) -> None:
-        """It also rings when the descriptor `hang_up` becomes readable."""
+        """It also rings when the user asks to end, or the descriptor `hang_up` is readable."""
         self.pid = gdb.selected_inferior().pid
         self.is_local = target.connection() == "native"
         self.signal = "SIGSTOP" if self.is_local else "SIGINT"
-        self.hang_up, self.has_hung_up = hang_up, False
+        self.endings = [] if hang_up is None else [hang_up]
+        self.must_end = self.is_over = False
         self.rang_at = 0  # while the program has not stopped for it yet
         self.due: Optional[int] = None
         self.is_running = False
@@ -52,7 +56,8 @@ class Alarm:
         self.handle("noprint nopass")
         quietly(f"catch signal {self.signal}")
         self.catchpoint = gdb.breakpoints()[-1]
-        gdb.events.gdb_exiting.connect(self.disarm)
+        if self.is_local:
+            self.endings.append(call("bridge_hold_interrupts", self.waker))
         # GDB's main thread has to get its SIGCHLD and SIGINT.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         self.thread.start()
@@ -60,10 +65,13 @@ class Alarm:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        gdb.events.gdb_exiting.disconnect(self.disarm)
         self.set(None)
-        os.close(self.waker)
+        self.is_over = True
+        os.write(self.waker, b"\0")
         self.thread.join()
+        if self.is_local:
+            call("bridge_release_interrupts")
+        os.close(self.waker)
         os.close(self.wake)
         self.catchpoint.delete()
         if not (self.rang_at and self.is_local and target.connection()):
@@ -72,25 +80,27 @@ class Alarm:
         # Something else stopped the program first, so our signal is yet to be discarded.
         gdb.events.exited.connect(self.withdraw)
 
-    def disarm(self, event: object) -> None:
-        """GDB was told to end while the program runs, and is about to detach."""
-        self.set(None)
-        if self.is_local:
-            gdb.events.exited.connect(self.withdraw)
-
     def withdraw(self, event: object) -> None:
         """If GDB lets go before that, the signal stops the process after all."""
         gdb.events.exited.disconnect(self.withdraw)
         time.sleep(0.1)
         with contextlib.suppress(OSError):
-            if is_stopped(self.pid):
+            if state_of(self.pid) == "T":
                 os.kill(self.pid, signal.SIGCONT)
 
     def handle(self, actions: str) -> None:
         quietly(f"with confirm off -- handle {self.signal} {actions}")
 
     def caused(self, event: Optional[gdb.StopEvent]) -> bool:
-        return bool(self.rang_at) and signal_of(event) == self.signal
+        # Some remote targets, such as vgdb, stop without a signal.
+        is_plain = not self.is_local and type(event) is gdb.StopEvent
+        return bool(self.rang_at) and (is_plain or signal_of(event) == self.signal)
+
+    def answer(self) -> int:
+        """The program has stopped for us. Take our signal from it, and give the time of ringing."""
+        quietly("queue-signal 0")
+        rang_at, self.rang_at = self.rang_at, 0
+        return rang_at
 
     def check_harmless(self) -> None:
         """Fail if the program would take our SIGINT for a real one."""
@@ -107,30 +117,31 @@ class Alarm:
         with self.lock:
             self.due, self.is_running = due, due is not None
         if due is not None:
-            os.write(self.waker, b"!")
+            os.write(self.waker, b"\0")
 
     def watch(self) -> None:
-        while True:
+        while not self.is_over:
             due = self.due
             wait = None if due in (None, NEVER) else max(0, (due or 0) - time.monotonic_ns()) / 1e9
-            others = [] if self.hang_up is None or self.has_hung_up else [self.hang_up]
-            readable, _, _ = select.select([self.wake, *others], [], [], wait)
-            if self.wake in readable and not os.read(self.wake, 4096):
-                return
-            self.has_hung_up |= self.hang_up in readable
+            readable, _, _ = select.select([self.wake, *self.endings], [], [], wait)
+            notices = os.read(self.wake, 4096) if self.wake in readable else b""
+            held_signals.extend(number for number in notices if number)
+            if any(notices) or any(one != self.wake for one in readable):
+                self.must_end, self.endings = True, []
             with self.lock:
-                if self.due is not None and (self.has_hung_up or self.due <= time.monotonic_ns()):
-                    self.due = None
+                if self.due is not None and (self.must_end or self.due <= time.monotonic_ns()):
+                    self.due = time.monotonic_ns() + PATIENCE
                     self.ring()
 
     def ring(self) -> None:
-        if self.rang_at:
-            return
-        self.rang_at = time.monotonic_ns()
+        is_first, self.rang_at = not self.rang_at, self.rang_at or time.monotonic_ns()
         if self.is_local:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(self.pid, signal.SIGSTOP)
-        else:
+            with contextlib.suppress(OSError):
+                # Anybody's SIGCONT cancels a SIGSTOP, so it may take a second one.
+                is_overdue = time.monotonic_ns() - self.rang_at >= PATIENCE
+                if is_first or is_overdue and state_of(self.pid) != "t":
+                    os.kill(self.pid, signal.SIGSTOP)
+        elif is_first:
             gdb.post_event(self.interrupt)
 
     def interrupt(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Dict, List, NamedTuple, NoReturn, Optional, Tuple, Union
 
 import gdb
 
-from .console import Failure, printable, say
+from .console import Failure, held_signals, printable, say
 
 
 def duration(text: str) -> int:
@@ -143,6 +143,9 @@ class Subcommand(gdb.Command):
                 say(line)
         except (Failure, gdb.error, OSError) as failure:
             raise gdb.GdbError(f"perun: {printable(str(failure))}") from None
+        finally:
+            if held_signals:
+                os.kill(os.getpid(), held_signals.pop())
 
     def complete(self, text: str, word: Optional[str]) -> Union[int, List[str]]:
         *before, last = text.split(" ")

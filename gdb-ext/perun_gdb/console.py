@@ -2,13 +2,16 @@
 
 import contextlib
 import os
-from typing import Iterator
+from typing import Iterator, List
 
 import gdb
 
 # This file is in PREFIX/lib/perun/gdb/perun_gdb.
 HERE = os.path.dirname(os.path.realpath(__file__))
 PERUN = os.path.normpath(os.path.join(HERE, "../../../../bin/perun"))
+
+# Those that asked GDB to end during a command. They take effect once its run is stored.
+held_signals: List[int] = []
 
 
 class Failure(Exception):

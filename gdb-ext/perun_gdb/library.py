@@ -1,4 +1,4 @@
-"""libperun, as perun.h and bridge.c declare it."""
+"""libperun, as perun.h, bridge.c and interrupts.c declare it."""
 
 import ctypes
 import os
@@ -42,6 +42,8 @@ PLAIN: Dict[str, Tuple[List[Any], Any]] = {
     "bridge_function": ([HANDLE, ID, POINTER(TEXT)], None),
     "bridge_duration": ([TEXT], c_int64),
     "bridge_amount": ([c_double, TEXT], TEXT),
+    "bridge_hold_interrupts": ([c_int], c_int),
+    "bridge_release_interrupts": ([], None),
     "perun_error_message": ([HANDLE], TEXT),
     "perun_error_free": ([HANDLE], None),
 }

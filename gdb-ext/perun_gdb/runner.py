@@ -105,14 +105,13 @@ class Runner:
             self.resume(alarm, min(due, deadline))
             hit = breakpoints_of(self.event)
             if alarm.caused(self.event):
-                rang_at, alarm.rang_at = alarm.rang_at, 0
-                tick(resumed, max(rang_at, resumed))
-                if alarm.has_hung_up or time.monotonic_ns() >= deadline:
+                tick(resumed, max(alarm.answer(), resumed))
+                if alarm.must_end or time.monotonic_ns() >= deadline:
                     return
             elif signal_of(self.event) == alarm.signal and self.hang_up is not None:
                 continue
             elif not hit or any(one not in self.own_breakpoints for one in hit):
-                self.explain_stop()
+                self.explain_stop(alarm)
                 return
 
     def settle(self, alarm: Alarm) -> None:
@@ -121,11 +120,11 @@ class Runner:
         if alarm.rang_at and alarm.is_local and is_at_rest and not alarm.caused(self.event):
             self.resume(alarm, NEVER)
         if alarm.caused(self.event):
-            alarm.rang_at = 0
-        if signal_of(self.event) == alarm.signal:
-            quietly("queue-signal 0")
+            alarm.answer()
 
-    def explain_stop(self) -> None:
+    def explain_stop(self, alarm: Alarm) -> None:
+        if signal_of(self.event) == alarm.signal:
+            show(f"Program received signal {alarm.signal}.")
         self.ending.has_failed |= signal_of(self.event) in CRASHES
         for breakpoint in breakpoints_of(self.event):
             if breakpoint not in self.own_breakpoints:
@@ -137,7 +136,7 @@ class Runner:
             tick: Callable[[int, int], None] = lambda resumed, stopped: None) -> Ending:
         """About every `interval`, stop the program and tell `tick` from when to when it ran."""
         if not target.connection():
-            quietly("starti")
+            target.start()
         start = time.monotonic_ns()
         with Alarm(self.hang_up) as alarm:
             if interval or self.duration:

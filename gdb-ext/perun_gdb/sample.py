@@ -1,10 +1,11 @@
 """perun sample: where all threads are, by the wall clock."""
 
-import os
 import statistics
 import time
 from argparse import Namespace
-from typing import List
+from typing import List, Optional
+
+import gdb
 
 from . import library
 from .console import Failure, counted
@@ -18,15 +19,14 @@ class Sampler:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self.pauses: List[int] = []
-        self.layout = Layout.current()
+        self.layout: Optional[Layout] = None
 
     def is_held_by_gdb(self) -> bool:
         """A program that loads a library waits in the loader while GDB reads the symbols."""
         before, self.layout = self.layout, Layout.current()
-        if before is self.layout:
-            return False
-        section = self.layout.find(current_stack().addresses[0])
-        return bool(section and os.path.basename(section.path).startswith("ld-"))
+        frame = gdb.newest_frame()
+        return self.layout.is_loader(frame.pc()) and \
+            (before is not self.layout or (frame.name() or "").endswith("_dl_debug_state"))
 
     def take(self, resumed: int, stopped: int) -> None:
         if self.is_held_by_gdb():

@@ -17,6 +17,8 @@ PROPER_ENDS = (gdb.FRAME_UNWIND_NO_REASON, gdb.FRAME_UNWIND_OUTERMOST, gdb.FRAME
 
 FILE_HEADING = re.compile(r"(?:Exec|Object|Core) file: `(.*)', file type")
 CODE_SECTION = re.compile(r" *\[\d+\] +(\w+)->(\w+) at (\w+): .* LOAD .*CODE")
+DELETED_MAPPING = re.compile(r"^(\w+)-(\w+) (\S+) (\w+) \S+ \d+ +(/.*) \(deleted\)$", re.M)
+BUILD_ID_NOTE = re.compile(rb"\x04\0\0\0(.)\0\0\0\x03\0\0\0GNU\0(.{20})", re.S)
 
 
 class Section(NamedTuple):
@@ -25,6 +27,21 @@ class Section(NamedTuple):
     offset: int
     path: str
     build_id: str
+
+
+def replaced_code() -> Iterator[Section]:
+    """The code of a local process whose file has been replaced since, as by an upgrade."""
+    inferior, build_id = gdb.selected_inferior(), ""
+    if not inferior.pid or not inferior.connection or inferior.connection.type != "native":
+        return
+    with contextlib.suppress(OSError, gdb.error), open(f"/proc/{inferior.pid}/maps", "rb") as maps:
+        for found in DELETED_MAPPING.finditer(os.fsdecode(maps.read())):
+            start, end, offset = (int(found[group], 16) for group in (1, 2, 4))
+            if not offset and found[3].startswith("r") and found[3].endswith("p"):
+                note = BUILD_ID_NOTE.search(bytes(inferior.read_memory(start, 4096)))
+                build_id = note[2][:note[1][0]].hex() if note else ""
+            if "x" in found[3] and build_id:
+                yield Section(start, end, offset, found[5], build_id)
 
 
 class Layout:
@@ -44,6 +61,11 @@ class Layout:
             elif path and (section := CODE_SECTION.match(line)):
                 start, end, offset = (int(number, 16) for number in section.groups())
                 self.sections.append(Section(start, end, offset, path, build_id))
+        for old in replaced_code():
+            # GDB has read the new file, unless it was given a copy of the old one.
+            inside = [one for one in self.sections if one.start < old.end and old.start < one.end]
+            if not inside or inside[0].build_id != old.build_id:
+                self.sections = [one for one in self.sections if one not in inside] + [old]
         self.sections.sort()
         self.starts = [section.start for section in self.sections]
 
@@ -55,6 +77,10 @@ class Layout:
     @classmethod
     def forget(cls, event: object = None) -> None:
         cls._current = None
+
+    def is_loader(self, address: int) -> bool:
+        section = self.find(address)
+        return bool(section and os.path.basename(section.path).startswith("ld-"))
 
     def find(self, address: int) -> Optional[Section]:
         index = bisect.bisect_right(self.starts, address) - 1
@@ -103,19 +129,23 @@ def real_frames() -> Iterator[gdb.Frame]:
 
 def current_stack() -> Stack:
     addresses: List[int] = []
-    is_whole = False
+    is_whole, layout = False, Layout.current()
     # A stack that GDB cannot follow is marked, and counted when it is stored.
     with contextlib.suppress(gdb.error):
         has_called = False
         for frame in real_frames():
             if len(addresses) == MAX_FRAMES:
                 break
+            # The loader's start does not say that it is the outermost frame.
+            if addresses and not layout.find(frame.pc()) and layout.is_loader(addresses[-1]):
+                is_whole = True
+                break
             is_signal = frame.type() == gdb.SIGTRAMP_FRAME
             addresses.append(max(frame.pc() - (has_called and not is_signal), 0))
             has_called = not is_signal
         else:
             is_whole = bool(addresses) and frame.unwind_stop_reason() in PROPER_ENDS
-    return Stack(tuple(addresses or [0]), not is_whole, Layout.current())
+    return Stack(tuple(addresses or [0]), not is_whole, layout)
 
 
 def describe(thread: gdb.InferiorThread) -> Thread:

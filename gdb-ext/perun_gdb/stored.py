@@ -26,8 +26,11 @@ def ask(options: Namespace, *words: str) -> Json:
     messages = [line.replace("perun: ", "", 1) for line in os.fsdecode(done.stderr).splitlines()]
     if done.returncode:
         raise Failure(messages[-1] if messages else f"'perun {words[0]}' has failed")
+    said = vars(options).setdefault("said", set())
     for message in messages:
-        say(message)
+        if message not in said:
+            said.add(message)
+            say(message)
     answer: Json = json.loads(done.stdout)
     return answer
 

@@ -16,6 +16,8 @@ import gdb
 from . import target
 from .console import PERUN, Failure, quietly
 
+ERROR_STATUS = 2
+
 
 class Recorder:
     """A "perun record --start-paused" beside GDB."""
@@ -145,3 +147,5 @@ def open_switch(options: Namespace) -> Iterator[Switch]:
                 if not is_alive:
                     recorder.process.wait()
             switch.report = recorder.finish()
+    if switch.report and recorder.process and recorder.process.returncode == ERROR_STATUS:
+        raise Failure(switch.report[-1])

@@ -2,6 +2,9 @@
 
 import contextlib
 import os
+import re
+import shutil
+import tempfile
 from argparse import Namespace
 from typing import List, Optional
 
@@ -9,6 +12,10 @@ import gdb
 
 from .console import Failure, quietly, setting
 from .stacks import real_path
+
+YAMA_SCOPE = "/proc/sys/kernel/yama/ptrace_scope"
+DELETED = " (deleted)"
+copies: List["tempfile.TemporaryDirectory[str]"] = []  # they last as long as GDB does
 
 
 def connection() -> Optional[str]:
@@ -43,33 +50,58 @@ def require_stopped() -> None:
         raise Failure("the program is running; use 'interrupt -a' first")
 
 
-def yama_scope() -> int:
+def yama_objection(is_child: bool) -> Optional[str]:
     try:
-        with open("/proc/sys/kernel/yama/ptrace_scope") as scope:
-            return int(scope.read())
+        with open(YAMA_SCOPE) as file:
+            scope = int(file.read())
     except OSError:
-        return 0
+        return None
+    if scope == 3:
+        return "Yama forbids ptrace until the next boot; boot without kernel.yama.ptrace_scope=3"
+    if os.geteuid() and scope > is_child:
+        return "Yama forbids it; run 'sudo sysctl kernel.yama.ptrace_scope=0', or use sudo"
+    return None
 
 
 def why_forbidden(pid: int) -> str:
     """Why ptrace was not permitted, and how to allow it."""
-    with open(f"/proc/{pid}/status") as status:
+    with open(f"/proc/{pid}/status", errors="replace") as status:
         fields = dict(line.split(":", 1) for line in status)
-    tracer, owner, scope = int(fields["TracerPid"]), int(fields["Uid"].split()[0]), yama_scope()
+    tracer, owner = int(fields["TracerPid"]), int(fields["Uid"].split()[0])
     if tracer:
         return f"process {tracer} traces it already; detach that first"
-    if scope == 3:
-        return "Yama forbids ptrace until the next boot; boot without kernel.yama.ptrace_scope=3"
     if os.geteuid() not in (0, owner):
         return "it belongs to another user; use sudo"
-    if os.geteuid() and scope:
-        return "Yama forbids it; run 'sudo sysctl kernel.yama.ptrace_scope=0', or use sudo"
-    return "ptrace is not permitted; use sudo, and give a container --cap-add=SYS_PTRACE"
+    return yama_objection(is_child=False) or \
+        "ptrace is not permitted; use sudo, and give a container --cap-add=SYS_PTRACE"
+
+
+def start() -> None:
+    """Start the program, and stop it at its first instruction."""
+    objection = yama_objection(is_child=True)
+    try:
+        quietly("starti")
+    except gdb.error as error:
+        raise Failure(f"cannot start the program: {objection or error}") from None
+
+
+def load_replaced_program(pid: int) -> None:
+    """A program that was rebuilt or upgraded as it ran can still be read through /proc."""
+    with contextlib.suppress(OSError):
+        path = os.readlink(f"/proc/{pid}/exe")
+        if path.endswith(DELETED):
+            copies.append(tempfile.TemporaryDirectory(prefix="perun-"))
+            copy = os.path.join(copies[-1].name, os.path.basename(path[:-len(DELETED)]))
+            shutil.copyfile(f"/proc/{pid}/exe", copy)
+            quoted = re.sub(r"([^\w/])", r"\\\1", copy)
+            if copy.isprintable():
+                quietly(f"with confirm off -- file {quoted}")
 
 
 def attach(pid: int) -> None:
     if connection():
         raise Failure("GDB has a process already; leave out --pid, or use 'detach' first")
+    load_replaced_program(pid)
     try:
         with setting("suppress-cli-notifications", "on"):
             quietly(f"attach {pid}")

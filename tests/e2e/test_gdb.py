@@ -95,6 +95,30 @@ def test_ctrl_c_keeps_the_samples(perun, app):
     assert "short_nap" not in inclusive(perun, "app", "time")
 
 
+@pytest.mark.parametrize("command, number", [("sample --interval 1ms", signal.SIGINT),
+                                             ("count parse", signal.SIGINT),
+                                             ("sample --interval 1ms", signal.SIGHUP),
+                                             ("count parse", signal.SIGTERM)])
+def test_a_signal_to_gdb_keeps_the_run_and_spares_the_process(perun, app, command, number):
+    with server(app) as pid, \
+            perun.start(*words_for([f"perun {command} --pid {pid}"], [])) as process:
+        wait_until(lambda: status_of(pid)["TracerPid"] != "0")
+        wait_for_ticks(pid, 30)
+        process.send_signal(number)
+        process.communicate(timeout=60)
+    assert any(";serve;" in stack for stack in perun.folded("app"))
+
+
+def test_a_program_that_was_rebuilt_as_it_ran_keeps_its_names(perun, tmp_path):
+    with server(build_debugged(tmp_path / "a b")) as pid:
+        build_debugged(tmp_path / "a b", "-O2")
+        gdb(perun, [f"perun snapshot --pid {pid}"])
+        output = gdb(perun, [f"attach {pid}", "perun snapshot --name new"], tmp_path / "a b/app")
+    assert inclusive(perun, "app", "threads")["waiter"] == 7 and not losses(perun, "app")
+    assert "it was rebuilt after it ran" in output
+    assert "waiter" not in inclusive(perun, "new", "threads")
+
+
 def test_calls_are_counted_by_stack_with_their_values(perun, app):
     output = gdb(perun, ["perun count parse drain absent --value size --value 'twice=size * 2' "
                          "--value text --value ratio"], "--args", app, "calls")
@@ -194,6 +218,22 @@ def test_a_second_tracer_is_named(perun, app):
         other.terminate()
     assert message == (f"perun: cannot attach to process {pid}: process {other.pid} traces it "
                        "already; detach that first\n")
+
+
+def test_each_scope_of_yama_has_its_remedy(perun):
+    """A kernel with Yama takes too long to boot here, so a file stands in for its setting."""
+    script = perun.write("scopes.py", """
+import os, perun_gdb.target as target
+target.YAMA_SCOPE, os.geteuid = "scope", lambda: 1000
+for scope in range(4):
+    with open("scope", "w") as file:
+        print(scope, file=file)
+    print(target.yama_objection(is_child=True), target.yama_objection(is_child=False), sep="\\n")
+""")
+    lines = gdb(perun, [f"source {script}"]).splitlines()
+    assert lines[:3] == ["None"] * 3 and len(lines) == 8
+    assert all("sudo sysctl kernel.yama.ptrace_scope=0" in line for line in lines[3:6])
+    assert all("until the next boot" in line for line in lines[6:])
 
 
 def test_plain_gdb_finds_the_installed_extension(tmp_path, app):
