@@ -32,7 +32,8 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 .SECONDARY:
 all:
 
-include perf-plugin/build.mk valgrind-tool/build.mk gdb-ext/build.mk store/build.mk cli/build.mk tests/build.mk tests/lint.mk
+include perf-plugin/build.mk valgrind-tool/build.mk gdb-ext/build.mk contrib/heap/build.mk \
+	store/build.mk cli/build.mk tests/build.mk tests/lint.mk
 
 $(BUILD)/objects/%.o: %.c GNUmakefile | $(BUILD)/.libraries
 	$(call say,CC)

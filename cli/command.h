@@ -104,6 +104,7 @@ extern const struct command log_command, bisect_command;
 extern const struct command check_command;
 
 extern const struct command gdb_command;
+extern const struct command callgraph_command, reconstruct_command;
 
 /* options.c */
 

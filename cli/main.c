@@ -6,9 +6,9 @@
 #include "cli/console.h"
 
 static const struct command *const commands[] = {
-	&record_command, &import_command, &list_command, &log_command,	 &bisect_command,
-	&rm_command,	 &report_command, &diff_command, &check_command, &merge_command,
-	&loops_command,	 &export_command, &gdb_command,
+	&record_command, &import_command, &list_command, &log_command,	     &bisect_command,
+	&rm_command,	 &report_command, &diff_command, &check_command,     &merge_command,
+	&loops_command,	 &export_command, &gdb_command,	 &callgraph_command, &reconstruct_command,
 };
 
 static void print_help(FILE *out)
@@ -17,7 +17,7 @@ static void print_help(FILE *out)
 	      "Perun tells what got slower, and by how much.\n\n",
 	      out);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nTo begin:\n"
 	      "  perun record --name before -- ./app\n"
 	      "  perun record --name after -- ./app\n"

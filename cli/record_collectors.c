@@ -8,6 +8,7 @@ static const struct collector time_collector = {
 };
 
 extern const struct collector valgrind_collector, perf_collector;
+extern const struct collector heap_collector;
 extern const struct collector callgrind_collector, cachegrind_collector, massif_collector,
 	dhat_collector, memcheck_collector;
 
@@ -20,6 +21,7 @@ const struct collector *const collectors[] = {
 	&time_collector,
 &valgrind_collector,
 	&gdb_collector,
+	&heap_collector,
 	&callgrind_collector,
 	&cachegrind_collector,
 	&massif_collector,

@@ -6,6 +6,7 @@
 /* clang-format off */
 static const struct format *const formats[] = {
 	&perf_data_format, &part_format,
+	&heap_format,
 	&massif_format,
 	&dhat_format,
 	&memcheck_format,

@@ -37,7 +37,7 @@ struct format {
 				     const struct write_options *options);
 };
 
-extern const struct format part_format;
+extern const struct format part_format, heap_format;
 extern const struct format perf_data_format, perf_script_format, folded_format;
 extern const struct format callgrind_format, cachegrind_format;
 extern const struct format gecko_format, perf_stat_format;

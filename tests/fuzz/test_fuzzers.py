@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import gecko
-from support import jitdump, memory_tools, perf_data
+from support import jitdump, ledger, memory_tools, perf_data
 from support.perun import BUILD
 from support.programs import SPINNER, build_spinner, output_of, record_spinner
 from support.workloads import build
@@ -87,6 +87,9 @@ visit 2 2 2 9
 ending exit 0
 end
 """
+CALL_GRAPH = ("INDIRECT TARGET TYPES\nUNKNOWN 10\n7 20\n\nINDIRECT CALL TYPES\n7 22\n\n"
+              "INDIRECT CALL SITES\n20 22\n\nDIRECT CALL SITES\n10 11 5\n20 21 10\n\n"
+              "FUNCTIONS\n10 malloc\n20 f\n\nST: 11 21 22 22 22 22\n")
 KALLSYMS = "ffffffff81000000 T _text\nffffffff81000040 t _Z1fv\nffffffffc0000000 t read\t[ext4]\n"
 
 
@@ -120,6 +123,12 @@ def line_tables(directory):
         yield (directory / "lines").read_bytes()
 
 
+def unwind_tables(directory):
+    build(directory / "paths", "paths.c", "-O2", "-fomit-frame-pointer")
+    output_of("objcopy", "-Obinary", "-j.eh_frame_hdr", "-j.eh_frame", "paths", cwd=directory)
+    return [(directory / "paths").read_bytes()]
+
+
 def chunks(directory):
     (directory / "planes").write_bytes(bytes(range(20)))
     output_of("zstd", "--no-check", "planes", cwd=directory)
@@ -129,14 +138,20 @@ def chunks(directory):
 # A target's name, and what makes its seeds in a directory.
 SEEDS = {
     "cachegrind": lambda _: [CACHEGRIND],
+    "call_elf": lambda directory: [
+        build(directory / "dispatch", "dispatch.c", "-O2", "-s").read_bytes()],
+    "call_graph": lambda _: [CALL_GRAPH],
     "callgrind": lambda _: [CALLGRIND, CALLGRIND + CALLGRIND + "\n"],
     "chunk": chunks,
     "definitions": lambda _: [SPINNER, 'A::A() : b{1} { /* } */ c("}");\n#if 1\n{\n#else\n{\n}}'],
     "dhat": lambda _: [memory_tools.DHAT],
+    "eh_frame": unwind_tables,
     "elf": lambda directory: [build_spinner(directory).read_bytes()],
     "figures": lambda _: ["# c\nspeed=1.5e3 ops/s higher\r\nsize = 7 lower exact\n"],
     "folded": lambda _: [FOLDED, FOLDED.encode("utf-16"), gzip.compress(FOLDED.encode(), mtime=0)],
     "gecko": lambda _: gecko.seeds(),
+    "heap": lambda _: [ledger.crafted(2, [(0, 2), (2, 3), (3, 1)], [ledger.stack_hash([2, 3, 1])],
+                                      exact=exact) for exact in (False, True)],
     "jit": lambda _: ["1000 10 a b\n", jitdump.dump(
         jitdump.lines(1, 64, (0, 1, b"a.js")), jitdump.load(1, 1, 64, "f a.js:1:2", b"\xc3"),
         jitdump.move(2, 1, 64, 128, 1))],

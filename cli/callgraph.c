@@ -1,0 +1,66 @@
+#include "base/output_file.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "contrib/heap/graph/call_graph.h"
+
+struct callgraph_choices {
+	const char *output;
+	bool no_types;
+};
+
+static const struct own_options options = {
+	{ "Options",
+	  (const struct option_spec[]){
+		  OPTION_IN(callgraph_choices, "output", 'o', "FILE", output,
+			    "write there, not to standard output"),
+		  OPTION_IN(callgraph_choices, "no-types", 0, NULL, no_types,
+			    "ignore clang's call graph section"),
+		  { 0 },
+	  } },
+	sizeof(struct callgraph_choices),
+};
+
+static const struct own_options *own_options(size_t index)
+{
+	return index ? NULL : &options;
+}
+
+static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
+{
+	(void)store, (void)status;
+	const struct callgraph_choices *choices = values_of(arguments, &options)->values;
+	const char *path = arguments->operands[0];
+	SCOPED(call_graph) graph = { 0 };
+	SCOPED(output_file) file = { 0 };
+	struct extraction_counts counts = { 0 };
+	TRY(error_wrap(call_graph_extract(&graph, path, &arguments->open.read.symbols,
+					  !choices->no_types, &counts),
+		       "%s", path));
+	if (choices->output && strcmp(choices->output, "-") != 0)
+		TRY(output_file_open(&file, choices->output));
+	call_graph_write(&graph, file.stream ? file.stream : stdout);
+	if (file.stream)
+		TRY(output_file_commit(&file));
+	if (counts.undecoded_bytes)
+		say("warning: %zu bytes of code are no instructions, so calls near them may be wrong",
+		    counts.undecoded_bytes);
+	say("%zu functions, %zu direct calls, %zu indirect calls (%zu with types), %zu possible targets",
+	    graph.functions.count, counts.direct_sites, counts.indirect_sites, counts.typed_sites,
+	    counts.targets);
+	return NULL;
+}
+
+const struct command callgraph_command = {
+	.name = "callgraph",
+	.operands = "BINARY",
+	.summary = "write the static call graph of a program or library",
+	.description =
+		"Disassemble an x86-64 ELF file, which may be stripped, and write which functions\n"
+		"each call may reach, also by tail calls, the PLT and pointers. 'perun reconstruct'\n"
+		"reads the result.",
+	.min_operands = 1,
+	.max_operands = 1,
+	.groups = { &common_options },
+	.own_options = own_options,
+	.run = run,
+};

@@ -1,0 +1,50 @@
+/*
+ * .llvm.callgraph has a record for each function: a version, flags, its entry, its type, and lists
+ * of its direct callees and of the types that it calls through pointers. It has no call sites.
+ */
+#include "contrib/heap/graph/extract.h"
+
+enum {
+	MAY_BE_TARGET = 1,
+	HAS_CALLEES = 2,
+	HAS_CALLED_TYPES = 4
+};
+
+static struct cursor take_list(struct cursor *section)
+{
+	uint64_t count = 0;
+	uint8_t byte = 0x80;
+	for (int shift = 0; byte & 0x80 && shift < 64; shift += 7)
+		count |= (uint64_t)((byte = cursor_u8(section)) & 0x7f) << shift;
+	const uint8_t *list = cursor_take(section, count, 8);
+	return list ? cursor_over(list, count * 8) : *section;
+}
+
+struct perun_error *read_clang_section(struct extraction *extraction, struct cursor section)
+{
+	for (size_t size = cursor_left(&section); cursor_left(&section);) {
+		size_t offset = size - cursor_left(&section);
+		uint8_t version = cursor_u8(&section), flags = cursor_u8(&section);
+		uint64_t entry = cursor_u64(&section), type = cursor_u64(&section);
+		if (flags & HAS_CALLEES)
+			take_list(&section);
+		struct cursor types =
+			flags & HAS_CALLED_TYPES ? take_list(&section) : cursor_over(section.at, 0);
+		if (version || section.overrun)
+			return fail("offset %zu of .llvm.callgraph: %s; give --no-types", offset,
+				    version ? "the version is unknown" : "a record is cut short");
+		/* The linker leaves the records of functions that it drops. */
+		struct routine *routine = routine_entered_at(extraction, entry);
+		if (!routine)
+			continue;
+		/* Functions that it has folded into one may differ in type. */
+		routine->type = routine->is_described && routine->type != type ? 0 : type;
+		routine->may_be_target |= flags & MAY_BE_TARGET;
+		routine->is_described = true;
+		while (cursor_left(&types))
+			TRY(vec_push(&extraction->called_types,
+				     (struct keyed){ (uint64_t)(routine - extraction->routines.at),
+						     cursor_u64(&types) }));
+	}
+	return pairs_sort(&extraction->called_types);
+}

@@ -1,0 +1,116 @@
+#include <elfutils/libdw.h>
+
+#include "contrib/heap/graph/extract.h"
+
+uint32_t routine_at(const struct extraction *extraction, uint64_t address)
+{
+	size_t after = vec_upper_bound(&extraction->routines, entry, address);
+	const struct routine *routine = after ? &extraction->routines.at[after - 1] : NULL;
+	return routine && address - routine->entry < MAX(routine->size, 1) ? (uint32_t)after - 1
+									   : NONE;
+}
+
+struct routine *routine_entered_at(const struct extraction *extraction, uint64_t address)
+{
+	uint32_t index = routine_at(extraction, address);
+	return index != NONE && extraction->routines.at[index].entry == address
+		       ? &extraction->routines.at[index]
+		       : NULL;
+}
+
+/* A stripped file still has an unwind entry for each function. Linkers write starts as offsets. */
+static struct perun_error *add_unwind_entries(const struct elf_file *file, pair_vec *starts)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_section(file, ".eh_frame", &header);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	Dwarf_CFI_Entry entry;
+	for (Dwarf_Off at = 0, next;
+	     data && data->d_buf &&
+	     !dwarf_next_cfi(file->header.e_ident, data, true, at, &next, &entry);
+	     at = next) {
+		if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < 4)
+			continue;
+		uint64_t field =
+			header.sh_addr + (uint64_t)(entry.fde.start - (uint8_t *)data->d_buf);
+		TRY(vec_push(
+			starts,
+			(struct keyed){ field + (uint64_t)(int32_t)load_u32(entry.fde.start), 0 }));
+	}
+	return NULL;
+}
+
+static struct perun_error *split_section(struct extraction *extraction, const struct binary *binary,
+					 const pair_vec *starts, const GElf_Shdr *header)
+{
+	const uint8_t *code = elf_file_bytes(extraction->file, header->sh_addr, header->sh_size);
+	size_t names = 0;
+	elf_getshdrstrndx(extraction->file->elf, &names);
+	bool has_stubs = span_starts(
+		span_of(elf_strptr(extraction->file->elf, names, header->sh_name)), ".plt");
+	size_t next = vec_upper_bound(starts, key, header->sh_addr);
+	for (uint64_t at = 0, end; code && at < header->sh_size; at = end, next++) {
+		end = next < starts->count
+			      ? MIN(starts->at[next].key - header->sh_addr, header->sh_size)
+			      : header->sh_size;
+		struct routine routine = { header->sh_addr + at, end - at, .code = code + at,
+					   .is_stub = has_stubs };
+		const struct symbol *symbol = symbol_table_find(&binary->table, routine.entry);
+		routine.name = symbol && symbol->start == routine.entry ? symbol->name : NULL;
+		TRY(vec_push(&extraction->routines, routine));
+	}
+	return NULL;
+}
+
+static struct perun_error *add_slot(struct extraction *extraction, const GElf_Rela *relocation,
+				    Elf_Scn *symbols)
+{
+	int type = GELF_R_TYPE(relocation->r_info);
+	struct keyed slot = { relocation->r_offset, 0 };
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+	    !gelf_getshdr(symbols, &header) ||
+	    !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation->r_info), &symbol))
+		return NULL;
+	int kind = GELF_ST_TYPE(symbol.st_info);
+	if (kind != STT_FUNC && kind != STT_NOTYPE)
+		return NULL;
+	slot.payload = symbol.st_shndx == SHN_UNDEF ? slot.key : symbol.st_value;
+	TRY(vec_push(&extraction->slots, slot));
+	if (symbol.st_shndx != SHN_UNDEF)
+		return NULL;
+	return vec_push(&extraction->routines,
+			(struct routine){ slot.key, .is_import = true,
+					  .name = elf_strptr(extraction->file->elf, header.sh_link,
+							     symbol.st_name) });
+}
+
+static uint64_t entry_of(const void *routine)
+{
+	return ((const struct routine *)routine)->entry;
+}
+
+struct perun_error *find_routines(struct extraction *extraction, const struct binary *binary)
+{
+	Elf *elf = extraction->file->elf;
+	SCOPED_VEC pair_vec starts = { 0 };
+	TRY(vec_push(&starts, (struct keyed){ extraction->file->header.e_entry, 0 }));
+	vec_for_each(symbol, &binary->table.symbols)
+		TRY(vec_push(&starts, (struct keyed){ symbol->start, 0 }));
+	TRY(add_unwind_entries(extraction->file, &starts));
+	TRY(pairs_sort(&starts));
+
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL;
+	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+		if (header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_EXECINSTR)
+			TRY(split_section(extraction, binary, &starts, &header));
+		Elf_Data *data = header.sh_type == SHT_RELA ? elf_getdata(section, NULL) : NULL;
+		GElf_Rela relocation;
+		for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
+			TRY(add_slot(extraction, &relocation, elf_getscn(elf, header.sh_link)));
+	}
+	TRY(pairs_sort(&extraction->slots));
+	return vec_sort_by_key(&extraction->routines, entry_of);
+}

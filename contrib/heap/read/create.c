@@ -1,0 +1,107 @@
+#include <fcntl.h>
+#include <sys/utsname.h>
+#include <sys/xattr.h>
+
+#include "contrib/heap/read/reader.h"
+#include "model/run.h"
+#include "symbols/elf_file.h"
+
+enum {
+	MOST_INTERPRETERS = 4 /* as in Linux */
+};
+
+struct perun_error *ledger_create(const char *path, const char *const *command, uint32_t max_depth,
+				  bool is_exact)
+{
+	struct ledger_head head = { .version = LEDGER_VERSION,
+				    .max_depth = max_depth,
+				    .is_exact = is_exact,
+				    .size = sizeof(head) };
+	memcpy(head.magic, LEDGER_MAGIC, sizeof(head.magic));
+	struct utsname here;
+	if (!uname(&here)) {
+		snprintf(head.machine, sizeof(head.machine), "%s", here.nodename);
+		snprintf(head.kernel, sizeof(head.kernel), "%s", here.release);
+	}
+	SCOPED(string_pool) strings = { 0 };
+	struct run run = { 0 };
+	size_t count = 0;
+	while (command[count])
+		count++;
+	TRY(run_set_command(&run, &strings, command, count));
+	snprintf(head.command, sizeof(head.command), "%s", run.facts[RUN_COMMAND]);
+
+	/* A new file, as processes of an earlier recording may still have the old one mapped. */
+	struct stat status;
+	if (!lstat(path, &status) && S_ISREG(status.st_mode))
+		unlink(path);
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	if (fd < 0)
+		return fail("cannot create '%s': %m", path);
+	return error_wrap(write_all(fd, &head, sizeof(head)), "%s", path);
+}
+
+/* A library with an entry point, such as the loader itself, has no interpreter either. */
+static bool is_static(const struct elf_file *file)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_INTERP)
+			return false;
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_section(file, ".dynamic", &header);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Dyn entry;
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_SONAME)
+			return false;
+	return true;
+}
+
+static const char *privilege_of(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status))
+		return NULL;
+	if (status.st_mode & S_ISUID && status.st_uid != getuid())
+		return "is setuid";
+	if (status.st_mode & S_ISGID && status.st_mode & S_IXGRP && status.st_gid != getgid())
+		return "is setgid";
+	return getuid() && getxattr(path, "security.capability", NULL, 0) > 0 ? "has capabilities"
+									      : NULL;
+}
+
+/* NULL unless @path is a script. The caller frees it. */
+static char *interpreter_of(const char *path)
+{
+	char start[256] = "";
+	AUTO_CLOSE int fd = open_regular(path);
+	if (fd < 0 || read(fd, start, sizeof(start) - 1) < 2 || !span_starts(span_of(start), "#!"))
+		return NULL;
+	const char *word = start + 2 + strspn(start + 2, " \t");
+	return strndup(word, strcspn(word, " \t\n"));
+}
+
+struct perun_error *check_preloadable(const char *path)
+{
+	AUTO_FREE char *interpreter = NULL;
+	char *next;
+	for (int i = 0; i < MOST_INTERPRETERS && (next = interpreter_of(path)); i++) {
+		free(interpreter);
+		path = interpreter = next;
+	}
+	const char *privilege = privilege_of(path);
+	if (privilege)
+		return fail(
+			"'%s' %s, so no library can be preloaded into it; record a plain copy of it, with --with heap or --with valgrind",
+			path, privilege);
+	SCOPED(elf_file) file = { 0 };
+	if (!elf_file_open(path, &file))
+		return NULL;
+	if (file.header.e_machine != EM_X86_64 || file.header.e_ident[EI_CLASS] != ELFCLASS64)
+		return fail("'%s' is no x86-64 program; use --with dhat", path);
+	return is_static(&file)
+		       ? fail("'%s' is linked statically, so no library can be preloaded into it; use --with valgrind",
+			      path)
+		       : NULL;
+}
