@@ -34,6 +34,9 @@ class Alarm:
     discards. A remote one is interrupted as by Ctrl-C, for the protocol has nothing else.
     """
 
+    # The process that may still get a SIGSTOP of an earlier command.
+    owed: Optional[int] = None
+
     def __init__(self, hang_up: Optional[int]) -> None:
         """It also rings when the user asks to end, or the descriptor `hang_up` is readable."""
         self.pid = gdb.selected_inferior().pid
@@ -78,11 +81,14 @@ class Alarm:
             self.handle(self.handling)
             return
         # Something else stopped the program first, so our signal is yet to be discarded.
-        gdb.events.exited.connect(self.withdraw)
+        if Alarm.owed != self.pid:
+            Alarm.owed = self.pid
+            gdb.events.exited.connect(self.withdraw)
 
     def withdraw(self, event: object) -> None:
         """If GDB lets go before that, the signal stops the process after all."""
         gdb.events.exited.disconnect(self.withdraw)
+        Alarm.owed = None
         time.sleep(0.1)
         with contextlib.suppress(OSError):
             if state_of(self.pid) == "T":

@@ -108,8 +108,9 @@ class Runner:
                 tick(resumed, max(alarm.answer(), resumed))
                 if alarm.must_end or time.monotonic_ns() >= deadline:
                     return
-            elif signal_of(self.event) == alarm.signal and self.hang_up is not None:
-                continue
+            elif signal_of(self.event) == alarm.signal and \
+                    (self.hang_up is not None or Alarm.owed == alarm.pid):
+                alarm.answer()
             elif not hit or any(one not in self.own_breakpoints for one in hit):
                 self.explain_stop(alarm)
                 return

@@ -82,6 +82,13 @@ def test_an_attached_server_sees_no_signal_and_runs_on(perun, app):
     assert totals["calls"] > 0 and totals["threads"] == 8 and totals["samples"] % 8 == 0
 
 
+def test_a_stop_that_races_with_a_breakpoint_leaves_no_signal(perun, app):
+    with server(app) as pid:
+        output = gdb(perun, [f"attach {pid}", "break parse", *["perun sample --interval 1ms"] * 25,
+                             "detach"])
+    assert output.count("Breakpoint 1\n") == 25 and "SIGSTOP" not in output
+
+
 def test_ctrl_c_keeps_the_samples(perun, app):
     words = words_for(["set args naps", "break long_nap", "run", "shell touch started",
                        "perun sample --interval 5ms", "continue"], [app])

@@ -61,7 +61,7 @@ def wait_for_ticks(pid, count):
 
 @contextlib.contextmanager
 def server(program):
-    """A process of 8 threads that any signal ends. Afterwards it has to be running, untraced."""
+    """A process of 8 threads that a stray signal ends. It has to be running afterwards."""
     with subprocess.Popen([program, "serve"], stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout.readline() == b"ready\n"

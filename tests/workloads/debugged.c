@@ -97,11 +97,12 @@ static void phases(long turns)
 	}
 }
 
-/* Like many servers, it blocks all signals and takes any as the order to end. */
+/* Like many servers, it blocks signals and takes any of them as the order to end. */
 static void serve(void)
 {
 	sigset_t all;
 	sigfillset(&all);
+	sigdelset(&all, SIGCONT);
 	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	start_waiters(7);
 	puts("ready");
