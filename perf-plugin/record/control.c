@@ -58,7 +58,7 @@ static void *serve(void *argument)
 	const struct perf_control *control = argument;
 	char line[32];
 	size_t length = 0;
-	for (char byte; read(control->commands, &byte, 1) == 1;) {
+	for (char byte; read(control->commands, &byte, 1) == 1 && !control->is_closing;) {
 		if (byte != '\n') {
 			if (length < sizeof(line))
 				line[length++] = byte;
@@ -105,7 +105,9 @@ struct perun_error *perf_control_open(struct perf_control *control,
 void perf_control_close(struct perf_control *control)
 {
 	if (control->is_running) {
-		pthread_cancel(control->thread);
+		control->is_closing = true;
+		if (write(control->commands, "\n", 1) != 1)
+			pthread_cancel(control->thread);
 		pthread_join(control->thread, NULL);
 	}
 	for (size_t i = 0; i < COUNT_OF(control->paths); i++) {

@@ -15,6 +15,7 @@ struct perf_control {
 	int commands, answers;
 	byte_vec pause; /* the lines that tell perf to */
 	bool is_running;
+	_Atomic bool is_closing;
 	pthread_t thread;
 };
 
