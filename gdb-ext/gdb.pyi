@@ -104,6 +104,9 @@ class Command:
     def __init__(self, name: str, kind: int, completer: int = ..., prefix: bool = ...) -> None: ...
     def dont_repeat(self) -> None: ...
 
+class GdbExitingEvent:
+    exit_code: int
+
 class StopEvent: ...
 
 class SignalEvent(StopEvent):
@@ -119,6 +122,7 @@ class EventRegistry(Generic[_T]):
 class events:
     clear_objfiles: EventRegistry[object]
     exited: EventRegistry[object]
+    gdb_exiting: EventRegistry[GdbExitingEvent]
     new_objfile: EventRegistry[object]
     stop: EventRegistry[StopEvent]
 

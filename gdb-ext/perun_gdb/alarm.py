@@ -14,6 +14,7 @@ import gdb
 from . import target
 from .console import Failure, held_signals, quietly
 from .library import call
+from .posting import post
 
 NEVER = 2**62
 PATIENCE = 10**9
@@ -148,7 +149,7 @@ class Alarm:
                 if is_first or is_overdue and state_of(self.pid) != "t":
                     os.kill(self.pid, signal.SIGSTOP)
         elif is_first:
-            gdb.post_event(self.interrupt)
+            post(self.interrupt)
 
     def interrupt(self) -> None:
         if self.is_running:

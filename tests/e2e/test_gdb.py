@@ -44,6 +44,11 @@ def test_samples_show_where_sleeping_threads_wait(perun, app, is_remote):
     assert (run["exit_status"], run["losses"]) == (0, [])
 
 
+def test_gdb_ends_well_with_an_interrupt_that_came_too_late(perun):
+    late = "python import perun_gdb.posting as posting; posting.post(print)"
+    assert gdb(perun, [late, "echo done", "quit 7"], status=7) == "done"
+
+
 def test_a_crash_keeps_the_samples_and_its_core_gives_the_same_snapshot(perun, app):
     live = gdb(perun, ["perun sample --interval 10ms --name samples", "up", "frame",
                        "perun snapshot --name live", "frame", "gcore core"], "--args", app, "crash")
