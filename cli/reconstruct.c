@@ -124,6 +124,10 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	TRY(error_wrap(input_open(words[0], NULL, &graph_file), "%s", words[0]));
 	TRY(error_wrap(input_open(words[1], console_progress(), &traces), "%s", words[1]));
 	TRY(error_wrap(call_graph_read(&graph, &graph_file), "%s", words[0]));
+	if (graph.stray_rows)
+		say("warning: %s: line %" PRIu64 ": %" PRIu64
+		    " rows are in no known section, and are ignored; check the line above",
+		    words[0], graph.first_stray_line, graph.stray_rows);
 	TRY(error_wrap(simulate(&simulation, &graph, &traces), "%s", words[1]));
 	console_clear_progress();
 

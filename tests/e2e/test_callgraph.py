@@ -165,6 +165,12 @@ def test_a_malformed_graph_is_refused_with_its_line(perun, old, new, message):
     assert f"graph: {message}" in perun.refuses("reconstruct", "graph", "traces", 16, 4, 6)
 
 
+def test_rows_below_a_mistyped_name_are_reported(perun):
+    perun.write("graph", GRAPH.replace("INDIRECT TARGET", "INDIRECT\xa0TARGET"))
+    done = perun("reconstruct", "graph", perun.write("traces", TRACE), 16, 4, 6)
+    assert "graph: line 4: 2 rows are in no known section" in done.stderr
+
+
 def test_other_refusals(perun):
     perun.write("graph", GRAPH)
     for traces, numbers, message in [

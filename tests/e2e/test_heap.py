@@ -181,6 +181,21 @@ def test_a_library_in_the_place_of_a_closed_one(plain_perun):
     assert {row["object"] for row in rows if row["name"] == "run"} == {"one.so", "two.so"}
 
 
+def test_code_with_odd_unwind_tables(plain_perun):
+    """A library's destructors run below code that has none, and an empty function hides run()."""
+    source = plain_perun.write("odd.cc", """#include <cstdlib>
+        struct last { ~last() { free(malloc(3)); } } one;
+        extern "C" void empty() { __builtin_unreachable(); }
+        extern "C" void run() { free(malloc(5)); }""")
+    output_of("clang++-22", "-O1", "-fno-builtin", "-shared", "-fPIC", "-fuse-ld=lld", "-o",
+              source.with_suffix(".so"), source)
+    host = build(plain_perun.directory / "plugins", "plugins.c")
+    assert "warning" not in record(plain_perun, host, "./odd.so").stderr
+    found = below_main(plain_perun)
+    assert found["run;malloc"] == 5
+    assert [size for stack, size in found.items() if stack.endswith("~last;malloc")] == [3]
+
+
 def test_operators_of_libraries_that_a_c_program_opens(plain_perun):
     use = """#include <dlfcn.h>
         extern "C" void run() {

@@ -21,6 +21,8 @@ struct call_graph {
 	}) direct_calls;
 	pair_vec functions; /* entry, name */
 	struct string_pool names;
+	/** Lines of a file that look like rows but are in no section, as after a mistyped name. */
+	uint64_t stray_rows, first_stray_line;
 };
 
 void call_graph_release(struct call_graph *graph);

@@ -117,6 +117,8 @@ struct perun_error *call_graph_read(struct call_graph *graph, struct input **inp
 		if (section != NO_SECTION)
 			TRY(error_wrap(read_row(graph, section, line), "line %" PRIu64,
 				       (*input)->line));
+		else if (looks_like_row(line) && !graph->stray_rows++)
+			graph->first_stray_line = (*input)->line;
 	}
 	if (seen >> FUNCTIONS & 1)
 		return NULL;

@@ -303,22 +303,38 @@ static struct frame_rule rule_of(const struct row *row)
 	return rule;
 }
 
+/* Leaves @entry at its instructions. Gives the size of its code, or UINT64_MAX if it is bad. */
+static uint64_t start_entry(struct program *program, struct cursor segment, struct cursor *entry)
+{
+	uintptr_t common = (uintptr_t)entry->at;
+	common -= cursor_u32(entry);
+	if (entry->overrun || !read_common_entry(program, entry_at(segment, common)))
+		return UINT64_MAX;
+	program->initial = program->row;
+	program->location = take_pointer(entry, program->encoding);
+	uint64_t size = take_pointer(entry, program->encoding & 0xf);
+	if (program->has_augmentation)
+		take_block(entry, take_unsigned(entry));
+	return entry->overrun ? UINT64_MAX : size;
+}
+
 struct frame_rule frame_rule_at(struct cursor segment, uintptr_t index, uintptr_t address)
 {
 	const struct frame_rule unknown = { .kind = FRAME_UNKNOWN };
-	struct program program = { .target = address, .row = { NONE, .lacks_return = true } };
-	struct cursor entry = entry_at(segment, search_index(segment, index, address));
-	uintptr_t common = (uintptr_t)entry.at;
-	common -= cursor_u32(&entry);
-	if (entry.overrun || !read_common_entry(&program, entry_at(segment, common)))
-		return unknown;
-	program.initial = program.row;
-	program.location = take_pointer(&entry, program.encoding);
-	if (address - program.location >= take_pointer(&entry, program.encoding & 0xf))
+	struct program program;
+	struct cursor entry;
+	uint64_t size = 0;
+	/* An empty function has the address of the next, and the index may list only the first. */
+	for (uintptr_t at = search_index(segment, index, address); !size;
+	     at = (uintptr_t)entry.end) {
+		program = (struct program){ .target = address,
+					    .row = { NONE, .lacks_return = true } };
+		entry = entry_at(segment, at);
+		size = start_entry(&program, segment, &entry);
+	}
+	if (size == UINT64_MAX || address - program.location >= size)
 		return unknown;
 	if (program.is_signal)
 		return (struct frame_rule){ .kind = FRAME_SIGNAL };
-	if (program.has_augmentation)
-		take_block(&entry, take_unsigned(&entry));
 	return run(&program, entry) ? rule_of(&program.row) : unknown;
 }

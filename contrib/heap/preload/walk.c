@@ -37,6 +37,10 @@ static enum step leave_signal_handler(struct registers *at, struct frame *frame)
 /* Make @at the caller's, and note in @frame what that took. */
 static enum step step(const struct frame_rule *rule, struct registers *at, struct frame *frame)
 {
+	/* GCC's code that runs a library's destructors has no table, and just such a frame. */
+	static const struct frame_rule bare = { FRAME_FROM_BP, BP_IN_FRAME, 16, -16 };
+	if (UNLIKELY(rule->kind == FRAME_UNKNOWN) && at->bp == at->sp)
+		rule = &bare;
 	uintptr_t sp = at->sp + (uintptr_t)rule->offset;
 	if (rule->kind != FRAME_FROM_SP) {
 		if (rule->kind == FRAME_SIGNAL)
