@@ -135,11 +135,13 @@ static inline void change(struct thread *thread, const struct call *call, struct
 			  const void *freed, const void *address, size_t size)
 {
 	int *error = &errno, saved_errno = *error;
-	/* The walk hides this cache miss. Without the lock it may be a wrong guess, and no worse.
+	/* The walk hides these cache misses. Without the lock they may be wrong guesses, no worse.
 	 */
 	if (process->blocks.buckets)
 		__builtin_prefetch(
 			table_bucket(&process->blocks, (uintptr_t)(freed ? freed : address)));
+	if (thread->latest_context && thread->latest_context->successor)
+		__builtin_prefetch(&thread->latest_context->successor->counts->live_bytes);
 	if (walk_stack(thread, call)) {
 		pthread_mutex_lock(&process->lock);
 		if (freed)

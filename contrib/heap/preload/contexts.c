@@ -101,13 +101,31 @@ static __attribute__((noinline)) struct context *add_context(struct thread *thre
 	return table_add(&process->contexts, &context->link) ? context : NULL;
 }
 
+static bool is_context_of(const struct context *context, const struct thread *thread, uint64_t key)
+{
+	return context->link.key == key && context->thread == thread->id &&
+	       (!ledger->is_exact || has_frames_of(context, thread));
+}
+
+static struct context *find_context(struct thread *thread, uint64_t key)
+{
+	struct context *context = table_find(&process->contexts, key);
+	while (context && !is_context_of(context, thread, key))
+		context = link_with_key(context->link.next, key);
+	return context ? context : add_context(thread, key);
+}
+
+/* Programs repeat themselves, so what followed last time mostly spares the table's cache misses. */
 struct context *context_of(struct thread *thread)
 {
 	uint64_t key = thread->frames[thread->depth].hash + thread->id * STACK_FACTOR;
-	for (struct context *context = table_find(&process->contexts, key); context;
-	     context = link_with_key(context->link.next, key))
-		if (context->thread == thread->id &&
-		    (!ledger->is_exact || has_frames_of(context, thread)))
-			return context;
-	return add_context(thread, key);
+	struct context *latest = thread->latest_context,
+		       *context = latest ? latest->successor : NULL;
+	if (!context || !is_context_of(context, thread, key))
+		context = find_context(thread, key);
+	if (latest)
+		latest->successor = context;
+	if (context)
+		__builtin_prefetch(context->successor);
+	return thread->latest_context = context;
 }

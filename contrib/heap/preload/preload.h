@@ -86,6 +86,7 @@ struct thread {
 	bool is_busy; /* so the calls that it makes are the allocator's own, or ours */
 	const struct pending_new *pending_new;
 	const void *being_deleted, *newest_block;
+	struct context *latest_context;
 
 	/** Its latest stack. frames[0] is no frame, and frames[1] is the outermost. */
 	struct frame *frames, *fresh;
@@ -105,6 +106,7 @@ struct context {
 	struct link link;
 	struct ledger_context *counts;
 	struct context *older;
+	struct context *successor; /* the one that followed it last time */
 	uint32_t id, thread, depth;
 };
 

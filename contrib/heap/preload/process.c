@@ -78,6 +78,7 @@ static __attribute__((noinline)) struct thread *start_thread(struct thread **buc
 		thread->clock = clock;
 		thread->is_busy = false;
 		thread->newest_block = NULL;
+		thread->latest_context = NULL;
 	}
 	pthread_mutex_unlock(&process->lock);
 	pthread_sigmask(SIG_SETMASK, &original, NULL);
