@@ -258,9 +258,13 @@ def test_a_process_that_cannot_extend_the_ledger_runs_on(plain_perun, allocators
 
 
 def test_a_malloc_in_the_program_itself_is_reported(plain_perun):
+    # The message of the failure is freed before the library has seen any allocation.
+    early = compile_text(plain_perun, "early.c", """#include <dlfcn.h>
+        __attribute__((constructor)) void start(void) { dlsym(RTLD_DEFAULT, "absent"); }
+        """, "-shared", "-fPIC")
     program = compile_text(plain_perun, "own.c", """void *__libc_malloc(unsigned long);
         void *malloc(unsigned long size) { return __libc_malloc(size); }
-        int main(void) { return !malloc(1); }""")
+        int main(void) { return !malloc(1); }""", "-Wl,--no-as-needed", str(early))
     assert "a malloc of their own" in record(plain_perun, program).stderr
 
 

@@ -16,11 +16,15 @@ static struct {
 	ALLOCATORS(DECLARE)
 } real;
 
-/* dlsym() allocates only when it fails. */
+static volatile bool is_finding; /* dlsym() is declared as one that never calls back */
+
+/* dlsym() allocates only when it fails, but it frees the message of an earlier failure. */
 static __attribute__((noinline)) void find_real(void)
 {
 #define FIND(name) real.name = dlsym(RTLD_NEXT, #name);
+	is_finding = true;
 	ALLOCATORS(FIND)
+	is_finding = false;
 }
 
 void *real_malloc(void)
@@ -125,7 +129,7 @@ EXPORT void *reallocarray(void *block, size_t count, size_t size)
 
 EXPORT void free(void *block)
 {
-	if (!block)
+	if (!block || UNLIKELY(is_finding))
 		return;
 	struct thread *thread = enter();
 	struct call call = THIS_CALL(real.free);
