@@ -1,9 +1,9 @@
 all: $(BUILD)/bin/perun
 
-$(BUILD)/bin/perun: $(call objects,$(wildcard cli/*.c)) $(BUILD)/objects/libperun.a
+$(BUILD)/bin/perun: $(call objects,$(wildcard cli/*.c) $(CLI_SOURCES)) $(BUILD)/objects/libperun.a
 	$(call say,LINK)
 	mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(PERUN_LIBS)
+	$(LINK) -o $@ $^ $(PERUN_LIBS) $(CLI_LIBS)
 
 .PHONY: install-cli
 install: install-cli

@@ -35,7 +35,7 @@ struct arguments {
 	pattern_vec events;
 
 	bool json, stacks, top_down, bottom_up, thread_frames, runs, all, no_lines;
-	bool exact, shares;
+	bool exact, shares, latency;
 	bool exact_target; /* no ancestor stands in for the target's revision */
 	const char *threshold;
 	const char *sort, *limit, *min_percent, *colour;
@@ -101,7 +101,7 @@ extern const struct command record_command, import_command, list_command, rm_com
 
 extern const struct command log_command, bisect_command;
 
-extern const struct command check_command;
+extern const struct command check_command, ktrace_command;
 
 extern const struct command gdb_command;
 extern const struct command callgraph_command, reconstruct_command;

@@ -6,7 +6,7 @@
 #include "cli/console.h"
 
 static const struct command *const commands[] = {
-	&record_command, &import_command, &list_command, &log_command,	     &bisect_command,
+	&record_command, &ktrace_command, &import_command, &list_command, &log_command,	     &bisect_command,
 	&rm_command,	 &report_command, &diff_command, &check_command,     &merge_command,
 	&loops_command,	 &export_command, &gdb_command,	 &callgraph_command, &reconstruct_command,
 };

@@ -20,6 +20,19 @@ struct series_request {
 struct perun_error *record_series(const struct series_request *request, struct batch *batch,
 				  int *status) MUST_CHECK;
 
+/* record_target.c */
+
+#define SEPARATOR ":::"
+
+extern const struct own_options target_options;
+
+/** Fill in what those options and the operands say. A pair is two commands. */
+struct perun_error *describe_recording(struct arguments *arguments, bool is_pair,
+				       struct recording *recording) MUST_CHECK;
+
+/** Check its figures and names, and fill in a name that was left out. */
+struct perun_error *check_series(struct series_request *request) MUST_CHECK;
+
 /* record_figures.c */
 
 /** The figures of one execution: from options, from its output and from $PERUN_FIGURES. */

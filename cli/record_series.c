@@ -35,7 +35,7 @@ static const char *process_name(const struct recording *recording,
 				const struct perun_profile *profile)
 {
 	const char *process = vec_last(&profile->threads)->process;
-	return recording->pids && *process ? process : "system";
+	return (recording->pids || recording->others) && *process ? process : "system";
 }
 
 /** The runs of one execution. */

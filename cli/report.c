@@ -1,12 +1,31 @@
 #include "cli/console.h"
 #include "cli/viewing.h"
 
+static struct perun_error *show_latencies(struct arguments *arguments, struct perun_store *store)
+{
+	if (arguments->annotate.pattern || arguments->stacks || arguments->top_down ||
+	    arguments->bottom_up)
+		return fail("--latency is a view of its own, and goes with no other");
+	struct terminal terminal = console_terminal(arguments->colour);
+	SCOPED(subject) subject = { .view.limit = terminal.width && !arguments->json
+							  ? ROWS_ON_A_TERMINAL
+							  : 0 };
+	arguments->open.with_streams = true;
+	TRY(subject_open(&subject, arguments, store));
+	const struct perun_profile *profile = subject.profiles[BASE];
+	return arguments->json ? latencies_json(&(struct json){ .out = stdout }, profile,
+						subject.view.limit)
+			       : latencies_print(profile, subject.view.limit, &terminal);
+}
+
 static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
 {
 	struct annotate_options *options = &arguments->annotate;
 	if (!options->pattern && (options->instructions || options->sources.directories.count ||
 				  options->sources.prefix_maps.count))
 		return fail("--asm, --source-dir and --prefix-map go with --annotate FUNCTION");
+	if (arguments->latency)
+		return show_latencies(arguments, store);
 	if (!options->pattern)
 		return run_view(arguments, store, status);
 	if (arguments->stacks || arguments->top_down || arguments->bottom_up)
@@ -38,7 +57,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 }
 
 static const struct option_group annotate_options = {
-	"Source and instructions",
+	"Within a function",
 	(const struct option_spec[]){
 		OPTION("annotate", 0, "GLOB", annotate.pattern,
 		       "show such functions' own cost by source line"),
@@ -47,6 +66,7 @@ static const struct option_group annotate_options = {
 		       "look for sources here; may be repeated"),
 		OPTION("prefix-map", 0, "OLD=NEW", annotate.sources.prefix_maps,
 		       "sources have moved like this; may be repeated"),
+		OPTION("latency", 0, NULL, latency, "show how long calls took; for ktrace's runs"),
 		{ 0 },
 	},
 };

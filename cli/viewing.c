@@ -55,14 +55,11 @@ static struct perun_error *parse_view(const struct arguments *arguments, struct 
 		return fail("--limit takes a number of rows, not '%s'", arguments->limit);
 	view->limit = limit ? limit : SIZE_MAX;
 
-	struct decimal percent;
-	if (!arguments->min_percent)
-		return NULL;
-	if (!decimal_parse(span_of(arguments->min_percent), &percent) ||
-	    percent.digits > 100 * power_of_ten(percent.scale))
+	if (arguments->min_percent &&
+	    (!percent_parse(span_of(arguments->min_percent), &view->min_share) ||
+	     view->min_share > 1))
 		return fail("--min-percent takes a number from 0 to 100, not '%s'",
 			    arguments->min_percent);
-	view->min_share = (double)percent.digits / (double)power_of_ten(percent.scale + 2);
 	return NULL;
 }
 
@@ -91,11 +88,10 @@ struct perun_error *subject_overlay(struct subject *subject, const struct argume
 	struct comparison_options options = { arguments->metric, arguments->exact,
 					      arguments->shares,
 					      .has_threshold = arguments->threshold };
-	struct decimal percent = { 0 };
-	if (arguments->threshold && !decimal_parse(span_of(arguments->threshold), &percent))
+	if (arguments->threshold &&
+	    !percent_parse(span_of(arguments->threshold), &options.threshold))
 		return fail("--threshold takes a number of percent, not '%s'",
 			    arguments->threshold);
-	options.threshold = (double)percent.digits / (double)power_of_ten(percent.scale + 2);
 	TRY(compare_profiles(subject->profiles, &options, &subject->overlay, &subject->matching));
 	subject->view.overlay = &subject->overlay;
 	subject->view.matching = &subject->matching;

@@ -6,7 +6,7 @@ PYTHON := $(firstword $(wildcard /usr/bin/python3) python3)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.c))
 
-.PHONY: check run-tests test-programs sanitized fuzz unit-tests fuzzers bench
+.PHONY: check check-kernel-debug run-tests test-programs sanitized fuzz unit-tests fuzzers bench
 
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/objects/libperun.a
 	$(call say,LINK)
@@ -42,7 +42,17 @@ check:
 	contrib/deps/install test
 	$(MAKE) run-tests
 
+# It downloads a gigabyte, so it is no part of "check".
+check-kernel-debug:
+	contrib/deps/install test
+	$(MAKE) run-tests TESTS=tests/large
+
+$(BUILD)/bin/replay-events: $(BUILD)/objects/tests/bench/inputs/replay-events.o \
+		$(BUILD)/objects/libperun.a
+	$(call say,LINK)
+	$(LINK) -o $@ $^ $(PERUN_LIBS)
+
 bench:
 	contrib/deps/install bench
-	$(MAKE) $(JOBS) all
+	$(MAKE) $(JOBS) all $(BUILD)/bin/replay-events
 	PERUN=$(BUILD)/bin/perun $(PYTHON) tests/bench/run $(BENCH)

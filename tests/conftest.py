@@ -6,6 +6,8 @@ import pytest
 
 from support.perun import BINARIES, Perun
 
+pytest_plugins = ["support.guest"]
+
 
 @pytest.fixture(params=BINARIES)
 def perun(request, tmp_path):

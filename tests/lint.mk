@@ -47,6 +47,7 @@ $(BUILD)/lint/%.tidy: % $(filter %.h,$(LINT_FILES)) $(filter %.clang-tidy,$(LINT
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- -x c -std=gnu11 $(PERUN_CPPFLAGS) \
 		$(if $(filter valgrind-tool/% tests/workloads/%,$<),$(VALGRIND_CPPFLAGS) -Ivalgrind-tool) \
+		$(if $(filter bpf/kernel/%,$<),$(BPF_FLAGS)) \
 		$(if $(filter %.h,$<),-Wno-pragma-once-outside-header) >$@.log 2>&1 || \
 		{ cat $@.log; rm -f $@; exit 1; }
 	@mv $@.log $@

@@ -2,10 +2,28 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+
+static bool leave_root(void)
+{
+	uid_t user;
+	gid_t group;
+	if (!sudo_caller(&user, &group))
+		return true;
+	const struct passwd *account = getpwuid(user);
+	if (account) {
+		setenv("HOME", account->pw_dir, true);
+		setenv("USER", account->pw_name, true);
+		setenv("LOGNAME", account->pw_name, true);
+	}
+	return !(account ? initgroups(account->pw_name, group) : setgroups(0, NULL)) &&
+	       !setgid(group) && !setuid(user);
+}
 
 /* Runs after fork(). The gate carries one byte in, and errno out if the program cannot start. */
 static _Noreturn void become(const char *const *argv, const struct child_options *options, int gate)
@@ -27,7 +45,8 @@ static _Noreturn void become(const char *const *argv, const struct child_options
 
 	char go;
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
-		if (!options->directory || !chdir(options->directory))
+		if ((!options->as_sudo_user || leave_root()) &&
+		    (!options->directory || !chdir(options->directory)))
 			execvp(argv[0], (char *const *)argv);
 		int cause = errno;
 		send(gate, &cause, sizeof(cause), MSG_NOSIGNAL);

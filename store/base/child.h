@@ -16,6 +16,8 @@ struct child_options {
 	bool held;
 	/** Keep it away from the terminal's signals, and interrupt it should we die. */
 	bool helper;
+	/** Under sudo, run it as the user who called that. */
+	bool as_sudo_user;
 	/** Its signal mask, if not ours. */
 	const sigset_t *mask;
 	/** Its working directory, if not ours. */

@@ -114,3 +114,13 @@ struct number_text quotient_format(int64_t dividend, int64_t divisor)
 			 decimals, fraction);
 	return number;
 }
+
+bool percent_parse(struct span text, double *ret)
+{
+	struct decimal number;
+	span_drop_suffix(&text, "%");
+	if (!decimal_parse(span_trim(text), &number))
+		return false;
+	*ret = (double)number.digits / (double)power_of_ten(number.scale + 2);
+	return true;
+}

@@ -35,3 +35,6 @@ struct number_text {
 
 /** @dividend / @divisor in plain digits: no decimals if it is whole, else up to MAX_SCALE. */
 struct number_text quotient_format(int64_t dividend, int64_t divisor);
+
+/** "2.5" and "2.5%" both give 0.025. */
+bool percent_parse(struct span text, double *ret);

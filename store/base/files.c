@@ -72,14 +72,25 @@ struct perun_error *temporary_file(int *ret)
 	return NULL;
 }
 
+bool sudo_caller(uid_t *user, gid_t *group)
+{
+	uint64_t ids[2];
+	if (geteuid() || !span_to_decimal(span_of(getenv("SUDO_UID")), &ids[0]) ||
+	    !span_to_decimal(span_of(getenv("SUDO_GID")), &ids[1]))
+		return false;
+	*user = (uid_t)ids[0];
+	*group = (gid_t)ids[1];
+	return true;
+}
+
 void give_to_sudo_user(const char *path)
 {
-	uint64_t user, group;
-	if (geteuid() || !span_to_decimal(span_of(getenv("SUDO_UID")), &user) ||
-	    !span_to_decimal(span_of(getenv("SUDO_GID")), &group))
+	uid_t user;
+	gid_t group;
+	if (!sudo_caller(&user, &group))
 		return;
 	/* Some file systems have no owners to change; the file is still usable. */
-	if (lchown(path, (uid_t)user, (gid_t)group))
+	if (lchown(path, user, group))
 		return;
 }
 

@@ -26,5 +26,8 @@ struct perun_error *make_parents(const char *path) MUST_CHECK;
 /** Remove @path and all below it, as far as that is possible. Links are not followed. */
 void remove_tree(const char *path);
 
+/** False unless this runs as root under sudo. */
+bool sudo_caller(uid_t *user, gid_t *group);
+
 /** Under sudo, give @path, which this process has just made, to the user who called it. */
 void give_to_sudo_user(const char *path);

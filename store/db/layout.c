@@ -73,6 +73,17 @@ static struct perun_error *transfer_loops(struct transfer *transfer, struct peru
 	return transfer_field(transfer, struct loop, flop, PLAIN, INT64_MAX);
 }
 
+static struct perun_error *transfer_latencies(struct transfer *transfer,
+					      struct perun_profile *profile)
+{
+	TRY(transfer_stream(transfer, "latency", &profile->latencies));
+	TRY(transfer_field(transfer, struct latency, function, PLAIN, profile->functions.count));
+	TRY(transfer_field(transfer, struct latency, thread, PLAIN, profile->threads.count));
+	TRY(transfer_field(transfer, struct latency, from, PLAIN, INT64_MAX));
+	TRY(transfer_field(transfer, struct latency, until, PLAIN, INT64_MAX));
+	return transfer_field(transfer, struct latency, count, PLAIN, INT64_MAX);
+}
+
 static struct perun_error *transfer_code(struct transfer *transfer, struct perun_profile *profile)
 {
 	TRY(transfer_stream(transfer, "code", &profile->codes));
@@ -234,6 +245,7 @@ struct perun_error *transfer_profile(struct transfer *transfer, struct perun_pro
 	TRY(transfer_texts(transfer, &profile->texts));
 	TRY(transfer_sites(transfer, profile));
 	TRY(transfer_loops(transfer, profile));
+	TRY(transfer_latencies(transfer, profile));
 	TRY(transfer_code(transfer, profile));
 	TRY(transfer_calls(transfer, profile));
 	for (size_t i = 0; i < profile->metrics.count; i++)

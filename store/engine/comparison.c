@@ -77,6 +77,15 @@ static const char *fact_apart(const struct perun_profile *profile,
 	return NULL;
 }
 
+static const char *probe_kinds_of(const struct perun_profile *profile)
+{
+	const char *newest = NULL;
+	vec_for_each(run, &profile->runs)
+		vec_for_each(label, &run->labels)
+			newest = strcmp(label->key, PROBE_KINDS_LABEL) ? newest : label->value;
+	return newest;
+}
+
 struct perun_error *find_differences(const struct overlay *overlay, difference_vec *ret)
 {
 	static const enum run_fact facts[] = { RUN_MACHINE, RUN_CPU, RUN_ARCHITECTURE, RUN_KERNEL,
@@ -94,6 +103,12 @@ struct perun_error *find_differences(const struct overlay *overlay, difference_v
 		if (differs && *difference.of[BASE] && *difference.of[TARGET])
 			TRY(vec_push(ret, difference));
 	}
+	struct difference kinds = { "kind of probes",
+				    { probe_kinds_of(profiles[BASE]),
+				      profiles[TARGET] ? probe_kinds_of(profiles[TARGET])
+						       : NULL } };
+	if (kinds.of[BASE] && kinds.of[TARGET] && strcmp(kinds.of[BASE], kinds.of[TARGET]) != 0)
+		TRY(vec_push(ret, kinds));
 	const struct metric *base = profiles[BASE]->metrics.at,
 			    *target = profiles[TARGET] ? profiles[TARGET]->metrics.at : base;
 	if (profile_find_metric(profiles[BASE], target->label) == NONE ||

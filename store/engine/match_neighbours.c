@@ -178,8 +178,8 @@ struct likeness likeness_of(const struct neighbourhood *hood, const struct candi
 			overlap[is_callee] += sqrt(all[a].cost / sums[BASE][is_callee] *
 						   all[b].cost / sums[TARGET][is_callee]);
 			callers += !is_callee;
-			likeness.evidence += is_callee ? 0.34 + 0.7 * fmin(fmin(all[a].exclusive,
-										all[b].exclusive),
+			likeness.evidence += is_callee ? 0.34 + 0.7 * fmin(fminf(all[a].exclusive,
+										 all[b].exclusive),
 									   1)
 						       : 0;
 		}

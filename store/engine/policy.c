@@ -42,13 +42,10 @@ static struct perun_error *add_rule(struct policy *policy, enum rule_kind kind, 
 
 static struct perun_error *parse_percent(struct span key, struct span value, double *ret)
 {
-	struct span digits = value;
-	struct decimal number;
-	span_drop_suffix(&digits, "%");
-	if (!decimal_parse(span_trim(digits), &number))
+	if (!percent_parse(value, ret))
 		return fail("%.*s takes a number of percent, such as 2.5, not '%.*s'",
 			    SPAN_EXCERPT(key), SPAN_EXCERPT(value));
-	*ret = (double)number.digits / (double)power_of_ten(number.scale + 2);
+
 	return NULL;
 }
 

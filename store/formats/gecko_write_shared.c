@@ -20,21 +20,6 @@ static void shared_tables_release(struct shared_tables *tables)
 	string_pool_release(&tables->files);
 }
 
-/* The kernel and its modules are named in brackets, but so are a few parts of a process. */
-static bool is_in_kernel(const struct function *function)
-{
-	static const char *const user_parts[] = {
-		"[vdso",  "[vsyscall]", "[jit]",     "[anon",
-		"[heap]", "[stack",	"[uprobes]", "[unknown]"
-	};
-	struct span object = span_of(function->object);
-	for (size_t i = 0; i < COUNT_OF(user_parts); i++)
-		if (span_starts(object, user_parts[i]))
-			return false;
-	return span_starts(object, "[") || span_ends(object, ".ko") ||
-	       strstr(function->object, ".ko.") || span_ends(span_of(function->name), "_[k]");
-}
-
 static struct perun_error *optional_id(struct string_pool *pool, const char *text, uint32_t *ret)
 {
 	if (!*text)
@@ -47,7 +32,8 @@ static struct perun_error *optional_id(struct string_pool *pool, const char *tex
 static struct perun_error *add_func(struct gecko_writer *writer, struct shared_tables *tables,
 				    const struct function *function)
 {
-	struct func func = { .category = is_in_kernel(function) ? CATEGORY_KERNEL : CATEGORY_USER };
+	struct func func = { .category = function_is_in_kernel(function) ? CATEGORY_KERNEL
+									 : CATEGORY_USER };
 	TRY(string_id(&writer->strings, span_of(function->name), &func.name));
 	TRY(optional_id(&tables->objects, function->object, &func.resource));
 	TRY(optional_id(&tables->files, function->file, &func.source));

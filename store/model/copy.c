@@ -319,6 +319,16 @@ static struct perun_error *copy_loop(struct copier *copier, struct loop loop)
 	return vec_push(&copier->builder->profile->loops, loop);
 }
 
+static struct perun_error *copy_latency(struct copier *copier, struct latency latency)
+{
+	if (sites_from_samples(copier) || !shows(copier, latency.function) ||
+	    !keeps(copier, PERUN_ROOT, latency.thread))
+		return NULL;
+	TRY(map_function(copier, &latency.function));
+	TRY(map_thread(copier, &latency.thread));
+	return vec_push(&copier->builder->profile->latencies, latency);
+}
+
 static struct perun_error *copy_runs(struct perun_profile *to, const struct perun_profile *from)
 {
 	vec_for_each(run, &from->runs) {
@@ -360,6 +370,8 @@ struct perun_error *builder_add_profile(struct perun_builder *builder,
 		TRY(copy_snapshot(&copier, *snapshot));
 	vec_for_each(loop, &profile->loops)
 		TRY(copy_loop(&copier, *loop));
+	vec_for_each(latency, &profile->latencies)
+		TRY(copy_latency(&copier, *latency));
 	vec_for_each(code, &profile->codes)
 		TRY(copy_code(&copier, *code));
 	if (keeps_call_edges(&copier))

@@ -24,6 +24,8 @@ static struct perun_error *sort_functions(struct perun_profile *profile)
 		new_id[code->function] = 1;
 	vec_for_each(edge, &profile->call_edges)
 		new_id[edge->caller] = new_id[edge->callee] = 1;
+	vec_for_each(latency, &profile->latencies)
+		new_id[latency->function] = 1;
 	SCOPED_VEC id_vec order = { 0 };
 	for (uint32_t i = 0; i < profile->functions.count; i++)
 		if (new_id[i])
@@ -49,6 +51,8 @@ static struct perun_error *sort_functions(struct perun_profile *profile)
 	}
 	vec_for_each(code, &profile->codes)
 		code->function = new_id[code->function];
+	vec_for_each(latency, &profile->latencies)
+		latency->function = new_id[latency->function];
 	vec_for_each(edge, &profile->call_edges) {
 		edge->caller = new_id[edge->caller];
 		edge->callee = new_id[edge->callee];

@@ -24,6 +24,7 @@ void profile_release_columns(struct perun_profile *profile)
 	vec_release(&profile->nodes);
 	vec_release(&profile->sites);
 	vec_release(&profile->loops);
+	vec_release(&profile->latencies);
 	vec_release(&profile->codes);
 	vec_release(&profile->code_bytes);
 	vec_release(&profile->call_edges);
@@ -146,4 +147,18 @@ bool metric_is_estimated(const struct perun_profile *profile, const struct metri
 		}
 	}
 	return false;
+}
+
+/* The kernel and its modules are named in brackets, but so are a few parts of a process. */
+bool function_is_in_kernel(const struct function *function)
+{
+	static const char *const user_parts[] = { "[vdso",     "[vsyscall]", "[jit]",
+						  "[anon",     "[heap]",     "[stack",
+						  "[uprobes]", "[unknown]",  "[region]" };
+	struct span object = span_of(function->object);
+	for (size_t i = 0; i < COUNT_OF(user_parts); i++)
+		if (span_starts(object, user_parts[i]))
+			return false;
+	return span_starts(object, "[") || span_ends(object, ".ko") ||
+	       strstr(function->object, ".ko.") || span_ends(span_of(function->name), "_[k]");
 }

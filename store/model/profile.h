@@ -70,6 +70,13 @@ struct loop {
 	int64_t flop; /* of its own code and the loops in it; not of what it calls */
 };
 
+/** How many calls of a function took a time in a range. */
+struct latency {
+	uint32_t function, thread;
+	int64_t from, until; /* in nanoseconds; until is 0 if the range is open */
+	int64_t count;
+};
+
 struct cost {
 	uint32_t place; /* a node or a site */
 	uint32_t thread;
@@ -176,6 +183,7 @@ struct perun_profile {
 	VEC(uint8_t) code_bytes;
 	/** In no order. Filters by stack or time drop them. */
 	VEC(struct call_edge) call_edges;
+	VEC(struct latency) latencies; /* likewise */
 
 	VEC(struct sample) samples;
 	VEC(struct event) events;
@@ -220,6 +228,8 @@ bool profile_has_threads(const struct perun_profile *profile);
 struct perun_error *profile_mark_estimated(struct perun_profile *profile,
 					   const char *source) MUST_CHECK;
 bool metric_is_estimated(const struct perun_profile *profile, const struct metric *metric);
+
+bool function_is_in_kernel(const struct function *function);
 
 /** By name, then object, then file, bytewise; then the inlined one last. */
 int function_compare(const struct function *a, const struct function *b);

@@ -19,6 +19,9 @@ enum run_fact {
 /** Their names in JSON. */
 extern const char *const run_fact_names[RUN_FACTS];
 
+/** The kinds of probes that a traced run used. Runs with unlike kinds do not compare well. */
+#define PROBE_KINDS_LABEL "probe_kinds"
+
 struct label {
 	const char *key, *value;
 };

@@ -14,6 +14,8 @@ struct recording {
 	size_t command_count;		/* 0 to record what runs already */
 	const char *pids;		/* "12,34", or NULL */
 	bool all_cpus, start_paused;
+	const char *others; /* names tasks that the collector picks by itself, or NULL */
+	bool as_sudo_user;
 	int64_t duration; /* of each execution, in nanoseconds; 0 for no limit */
 	const char *duration_text;
 	uint32_t repeats, warmups;

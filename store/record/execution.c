@@ -26,6 +26,8 @@ struct perun_error *execution_prepare(struct execution *execution)
 	if (!mkdtemp(pattern) || !(execution->directory = realpath(pattern, NULL)))
 		return fail("cannot make a directory in '%s': %m; set TMPDIR",
 			    temporary_directory());
+	if (execution->recording->as_sudo_user)
+		give_to_sudo_user(execution->directory);
 	for (const char *const *word = execution->command; word && *word; word++)
 		TRY(vec_push(&execution->words, *word));
 	return NULL;
@@ -86,6 +88,7 @@ static struct perun_error *start_held(struct execution *execution)
 	struct child_options options = { .output = output->program_end,
 					 .errors = errors->program_end,
 					 .held = true,
+					 .as_sudo_user = execution->recording->as_sudo_user,
 					 .mask = &execution->signals->original,
 					 .environment = execution->environment.at };
 	/* Linux counts what a process held before its exec towards its peak. */
@@ -123,6 +126,7 @@ static struct perun_error *supervise(struct execution *execution, int64_t deadli
 		int64_t left = deadline - monotonic_time();
 		if (over || left <= 0 || (interrupted && heeded))
 			return NULL;
+		left = execution->tick ? MIN(left, execution->tick) : left;
 		ppoll(sources, COUNT_OF(sources),
 		      &(struct timespec){ MIN(left / SECOND, 3600), left % SECOND }, NULL);
 	}

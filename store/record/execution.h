@@ -21,6 +21,7 @@ struct execution {
 	struct string_pool strings;
 	int32_t pid;	      /* of the program, or 0 */
 	const char *raw_file; /* what "perun import" could read if the run cannot be stored */
+	int64_t tick;	      /* if not 0, ask has_ended() at least this often; in nanoseconds */
 
 	/* The outcome. */
 	int exit_status; /* NO_EXIT_STATUS if there is no program, or its time ran out */

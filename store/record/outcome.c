@@ -69,8 +69,12 @@ struct perun_error *describe_outcome(struct perun_profile *profile,
 	TRY(describe_machine(profile));
 	if (!execution->command)
 		return string_format(&profile->strings, &run->facts[RUN_COMMAND], "[%s%s]",
-				     recording->pids ? "pid " : "all CPUs",
-				     recording->pids ? recording->pids : "");
+				     recording->pids	 ? "pid "
+				     : recording->others ? ""
+							 : "all CPUs",
+				     recording->pids	 ? recording->pids
+				     : recording->others ? recording->others
+							 : "");
 	if (execution->out_of_time)
 		TRY(run_add_loss(run, &profile->strings, "stopped", 1,
 				 "the program was stopped after %s, before it had ended",

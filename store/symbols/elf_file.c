@@ -129,3 +129,11 @@ const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, uin
 	}
 	return NULL;
 }
+
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *ret)
+{
+	const uint8_t *byte = elf_file_bytes(file, address, 1);
+	if (byte)
+		*ret = (uint64_t)(byte - (const uint8_t *)elf_rawfile(file->elf, NULL));
+	return byte;
+}

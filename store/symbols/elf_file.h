@@ -33,6 +33,9 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
 /** The address that the linker gave to the byte at @offset in the file. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ret);
 
+/** The reverse of that. */
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *ret);
+
 /** The segment of code that holds the byte at @offset in the file. */
 bool elf_file_segment(const struct elf_file *file, uint64_t offset, GElf_Phdr *ret);
 

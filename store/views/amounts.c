@@ -1,5 +1,6 @@
 #include "views/amounts.h"
 
+#include <langinfo.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -70,4 +71,13 @@ struct number_text format_growth(double base, double change)
 		return print("%sx", format_size(round(10 * growth + 10) / 10, "").text);
 	return fabs(growth) < 0.0005 ? print("%+.1g%%", 100 * growth)
 				     : print("%+.1f%%", 100 * growth);
+}
+
+const char *bar_of_height(double height)
+{
+	static const char *const bars[2][8] = {
+		{ "_", ".", ",", "-", "=", "+", "*", "#" },
+		{ "\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588" },
+	};
+	return bars[!strcmp(nl_langinfo(CODESET), "UTF-8")][lround(height * (COUNT_OF(*bars) - 1))];
 }

@@ -15,6 +15,9 @@ struct number_text format_share(double part, double whole);
 /** "+12.3%", "14.2x", "new" or "gone". */
 struct number_text format_growth(double base, double change);
 
+/** One character of a sparkline, for a @height from 0 to 1. */
+const char *bar_of_height(double height);
+
 /** The ending of a regular plural. */
 static inline const char *plural(size_t count)
 {

@@ -69,8 +69,7 @@ static struct colour frame_colour(const struct graph *graph, const struct functi
 	int a = (int)(hash % 32), b = (int)(hash / 32 % 80);
 	if (!strcmp(function->name, UNKNOWN_FUNCTION))
 		return unchanged;
-	if (!strcmp(function->object, "[kernel.kallsyms]") ||
-	    span_ends(span_of(function->name), "_[k]"))
+	if (function_is_in_kernel(function))
 		return (struct colour){ 120 + b / 2, 190 + a, 170 + a };
 	return (struct colour){ 224 + a, 135 + b, 70 + a };
 }

@@ -1,6 +1,5 @@
 #include "views/history_view.h"
 
-#include <langinfo.h>
 #include <math.h>
 #include <time.h>
 
@@ -10,7 +9,6 @@
 
 enum {
 	SPARK_WIDTH = 28,
-	HEIGHTS = 8,
 };
 
 struct log_table {
@@ -32,10 +30,6 @@ static size_t first_shown(const struct history *history, size_t limit)
 
 static void draw_spark(const struct observation *series, size_t count, char *text)
 {
-	static const char *const bars[2][HEIGHTS] = {
-		{ "_", ".", ",", "-", "=", "+", "*", "#" },
-		{ "\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588" },
-	};
 	size_t width = MIN(count, SPARK_WIDTH);
 	double means[SPARK_WIDTH] = { 0 }, low = INFINITY, high = -INFINITY;
 	for (size_t i = 0; i < width; i++) {
@@ -47,13 +41,9 @@ static void draw_spark(const struct observation *series, size_t count, char *tex
 	}
 	/* The full height is at least a fifth of the level, so that noise looks flat. */
 	double range = fmax(high - low, fabs(high) / 5);
-	bool unicode = !strcmp(nl_langinfo(CODESET), "UTF-8");
 	*text = '\0';
 	for (size_t i = 0; i < width; i++)
-		text = stpcpy(
-			text,
-			bars[unicode]
-			    [range > 0 ? lround((means[i] - low) / range * (HEIGHTS - 1)) : 0]);
+		text = stpcpy(text, bar_of_height(range > 0 ? (means[i] - low) / range : 0));
 }
 
 static void fill_step(const struct history *history, const struct observation *step,

@@ -90,6 +90,12 @@ struct perun_error *loops_print(const struct perun_profile *profile, size_t limi
 struct perun_error *loops_json(const struct perun_profile *profile, size_t limit,
 			       FILE *out) MUST_CHECK;
 
+/** The histograms of at most @limit functions of a profile that was opened with its streams. */
+struct perun_error *latencies_print(const struct perun_profile *profile, size_t limit,
+				    const struct terminal *terminal) MUST_CHECK;
+struct perun_error *latencies_json(struct json *json, const struct perun_profile *profile,
+				   size_t limit) MUST_CHECK;
+
 /** The members that describe @run. */
 void run_json(struct json *json, const struct run *run);
 

@@ -6,17 +6,8 @@ import re
 import pytest
 
 from support import perf
+from support.guest import outcome
 from support.reports import losses, names_in, self_costs
-
-pytest_plugins = ["support.guest"]
-
-
-def outcome(directory, name, status=0):
-    """The output and the errors of a command that a script ran with `keep`."""
-    out, err, found = ((directory / f"{name}.{part}").read_text()
-                       for part in ("out", "err", "status"))
-    assert int(found) == status, err
-    return out, err
 
 
 def report_from(directory, name):

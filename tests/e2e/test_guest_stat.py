@@ -6,8 +6,6 @@ import pytest
 
 from support.reports import losses, totals
 
-pytest_plugins = ["support.guest"]
-
 
 @pytest.mark.parametrize("name, pattern", [
     ("cpu", r"(\d+) +{}"), ("core", r"(\d+),\w*,{}"), ("socket", r'(\d+)\.0+", "unit[^}}]*"{}')])

@@ -42,7 +42,8 @@ def test_names_that_differ_by_their_build(perun, old, new):
     result = diff(perun, base, target)
     assert (kinds(result), reasons(result)) == ({"modified": 1}, {"build-name"})
     first = result["functions"][0]
-    assert (first["name"], first["was"], first["base"], first["verdict"]) == (new, old, 1000, "worse")
+    assert (first["name"], first["was"], first["base"], first["verdict"]) == (new, old, 1000,
+                                                                              "worse")
     assert kinds(diff(perun, base, target, "--exact")) == {"new": 1, "missing": 1}
 
 
@@ -56,8 +57,10 @@ def test_other_names_stay_apart(perun, old, new):
 
 
 def test_a_part_that_was_split_off_joins_its_function(perun):
-    result = diff(perun, {"main;f": 900}, {"main;f": 100, "main;f;f.part.0": 700, "main;f.cold": 100})
-    assert {row["name"]: row["verdict"] for row in result["functions"]} == {"main": "same", "f": "same"}
+    result = diff(perun, {"main;f": 900},
+                  {"main;f": 100, "main;f;f.part.0": 700, "main;f.cold": 100})
+    assert {row["name"]: row["verdict"]
+            for row in result["functions"]} == {"main": "same", "f": "same"}
     assert kinds(result) == {"modified": 1}
 
 
@@ -76,15 +79,16 @@ def test_library_versions(perun):
 
 def test_renames_by_callers_and_callees(perun):
     def program(outer, inner, leaf):
-        return {f"main;{outer}": 100, f"main;{outer};{inner}": 200, f"main;{outer};{inner};lex": 500,
+        return {f"main;{outer}": 100, f"main;{outer};{inner}": 200,
+                f"main;{outer};{inner};lex": 500,
                 **{f"main;{caller};{leaf}": 100 for caller in "xyz"}}
 
     result = diff(perun, program("load", "parse_row", "hash"), program("fetch", "record", "digest"))
     assert renames(result) == {"load": "fetch", "parse_row": "record", "hash": "digest"}
     assert kinds(result) == {"modified": 6}
+    grown = text_of(program("fetch", "record", "digest")) + "main;fetch;record 9\n"
     assert "record (was parse_row)" in perun("diff", "--top-down", "--min-percent", "0", "a",
-                                             perun.write("c", text_of(program(
-                                                 "fetch", "record", "digest")) + "main;fetch;record 9\n")).stdout
+                                             perun.write("c", grown)).stdout
 
 
 def test_two_equally_good_candidates_stay_apart(perun):

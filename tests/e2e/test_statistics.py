@@ -68,7 +68,8 @@ def test_the_advised_runs_settle_it(perun):
 
 
 def test_weights_that_are_periods_count_as_few_samples(perun):
-    base, target = ("".join(f"f{i} {250000 * (count + i)}\n" for i in range(30)) for count in (3, 5))
+    base, target = ("".join(f"f{i} {250000 * (count + i)}\n" for i in range(30))
+                    for count in (3, 5))
     result = perun.json("diff", perun.write("a", base), perun.write("b", target))
     assert {row["verdict"] for row in result["functions"]} == {"unclear"}
 
@@ -82,7 +83,8 @@ def test_shares(perun):
 
 
 def test_another_environment_is_shown(perun):
-    base, target = (f"# hostname : {host}\n# os release : {kernel}\n" + script_text([Sample(("f",))])
+    base, target = (f"# hostname : {host}\n# os release : {kernel}\n"
+                    + script_text([Sample(("f",))])
                     for host, kernel in (("one", "6.1"), ("one", "6.12")))
     paths = perun.write("a", base), perun.write("b", target)
     assert "the kernel differs: '6.1' before, '6.12' after" in perun("diff", *paths).stderr

@@ -9,8 +9,6 @@ import pytest
 from support import inside_perf, perf
 from support.markers import markers
 from support.reports import losses, self_costs, totals
-
-pytest_plugins = ["support.guest"]
 MILLISECOND = 10**6
 
 

@@ -42,7 +42,8 @@ def calls_of(perun, leaf, known):
                                    "-O2 current"])
 def test_every_way_out_of_a_function(plain_perun, tmp_path, flags):
     valgrind = Valgrind(plain_perun, *(current_release() if "current" in flags else ()))
-    report = valgrind.report(build(tmp_path / "flow", "flow.cc", *flags.replace("current", "").split()))
+    report = valgrind.report(build(tmp_path / "flow", "flow.cc",
+                                   *flags.replace("current", "").split()))
     assert calls_of(plain_perun, "leaf", {"main", *OURS}) == {
         "main": 1, "main tail_caller tail_callee": 2, "main ping": 2, "main jumping": 2,
         "main throwing": 2, "main signalled": 4, "main signalled handler": 4,
@@ -63,7 +64,8 @@ def test_a_stripped_program_keeps_its_tree(valgrind, tmp_path):
             depths[stack.count(";")] += count
         shapes.append(depths)
     # Whether pthread_join() has to wait depends on the scheduler.
-    assert (shapes[0] - shapes[1]).total() + (shapes[1] - shapes[0]).total() < 0.005 * shapes[0].total()
+    named, plain = shapes
+    assert (named - plain).total() + (plain - named).total() < 0.005 * named.total()
 
 
 def test_a_process_tree_is_one_run(valgrind, counted):
@@ -91,7 +93,8 @@ def test_collecting_only_inside_a_function(valgrind, counted):
 
 
 def test_monitor_commands(valgrind, counted):
-    with valgrind.start("perun", "-q", "--perun-name=run", "--vgdb-poll=1", counted, "wait") as process:
+    with valgrind.start("perun", "-q", "--perun-name=run", "--vgdb-poll=1", counted,
+                        "wait") as process:
         pid = process.stdout.readline().strip()
 
         def ask(command):
@@ -169,7 +172,8 @@ def test_time_instructions_and_memory_land_on_the_same_contexts(plain_perun, tmp
     plain_perun("record", "--with", "perf,valgrind", "-e", "cpu-clock:u", program, 40)
     timed, counted = (plain_perun.folded("--metric", metric, "stacks")
                       for metric in ("cpu-clock:u", "instructions"))
-    assert sum(cost for stack, cost in timed.items() if stack in counted) > 0.95 * sum(timed.values())
+    assert sum(cost for stack, cost in timed.items()
+               if stack in counted) > 0.95 * sum(timed.values())
     assert "wall_time" in totals(plain_perun.json("report", "stacks"))
 
 

@@ -11,7 +11,8 @@ from support.reports import losses, totals
 from support.valgrind import Valgrind, build_counted, current_release, own, snapshots
 from support.workloads import SOURCES, build, output_of
 
-SQL = "CREATE TABLE t AS SELECT value, hex(value) FROM generate_series(1, 3000); SELECT count(*) FROM t"
+SQL = ("CREATE TABLE t AS SELECT value, hex(value) FROM generate_series(1, 3000); "
+       "SELECT count(*) FROM t")
 
 
 @pytest.fixture(scope="module", params=["system", "current"])
@@ -56,7 +57,8 @@ def test_who_allocated_and_who_held_the_peak(valgrind, tmp_path, flags):
 
     def by_caller(metric):
         costs = Counter()
-        for stack, cost in valgrind.perun.folded("--metric", metric, "--focus", "main", "run").items():
+        for stack, cost in valgrind.perun.folded("--metric", metric, "--focus", "main",
+                                                 "run").items():
             costs[stack.split(";main;")[1].split(";")[0]] += cost
         return costs
 
@@ -94,9 +96,11 @@ def line_of(remark):
     return next(number for number, line in enumerate(lines, 1) if f"/* {remark} */" in line)
 
 
-@pytest.mark.parametrize("compiler", ["gcc -O0", "gcc -O1", "clang -O1 -gdwarf-5 -fno-unroll-loops"])
+@pytest.mark.parametrize("compiler",
+                         ["gcc -O0", "gcc -O1", "clang -O1 -gdwarf-5 -fno-unroll-loops"])
 def test_trips_and_operations(valgrind, tmp_path, compiler):
-    output_of(*compiler.split(), "-g", f"-I{SOURCES}/../../valgrind-tool", "-o", tmp_path / "counted",
+    output_of(*compiler.split(), "-g", f"-I{SOURCES}/../../valgrind-tool", "-o",
+              tmp_path / "counted",
               SOURCES / "counted.c")
     report = valgrind.report("--loops=yes", tmp_path / "counted", "loops")
     loops = {loop["line"]: (loop["entries"], loop["iterations"], loop["flop"])
@@ -125,7 +129,8 @@ def test_a_static_program_without_symbols(valgrind, tmp_path):
 def test_jit_code_is_named(plain_perun, flag):
     script = "function hot() { return Math.sqrt(2) } for (let i = 0; i < 3000; i++) hot()"
     script += "; require('fs').writeFileSync('pid', `${process.pid}`)"
-    report = Valgrind(plain_perun).report("node", flag, "--always-sparkplug", "--no-opt", "-e", script)
+    report = Valgrind(plain_perun).report("node", flag, "--always-sparkplug", "--no-opt", "-e",
+                                          script)
     pid = (plain_perun.directory / "pid").read_text()
     Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
     calls = sum(count for name, count in own(report, "calls").items() if "hot [eval]" in name)

@@ -165,6 +165,8 @@ SEEDS = {
     "perf_stat": lambda _: STAT,
     "policy": lambda _: ["threshold = 5% # c\r\nignore-metric = a*\n[function m*]\nunclear=fail\n"
                          "[metric 'b']\nmin-share = 0.5\n"],
+    "probe_requests": lambda _: ["# a\nfentry:vfs_*@ext4 # b\r\nuprobe:/a:f::g\nusdt:a:b:c\n"
+                                 "tracepoint:a:b\ninline:f\ninline:a:f\n"],
     "stored_run": lambda _: [bytes([chunk, 1, 0, 1]) for chunk in range(50)],
     "unwind": lambda directory: [build(directory / "frames", "frames.c", "-O2").read_bytes()],
 }

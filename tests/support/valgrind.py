@@ -57,7 +57,7 @@ def current_release():
     prefix, built = BUILD / "conda/valgrind", BUILD / "conda/built"
     if not (prefix / "bin/valgrind").exists():
         if not shutil.which("micromamba"):
-            pytest.skip("a current Valgrind comes from conda-forge, and micromamba is not installed")
+            pytest.skip("a current Valgrind comes from conda-forge, and micromamba is missing")
         output_of("micromamba", "create", "--quiet", "--yes", "--prefix", prefix,
                   "--override-channels", "--channel", "conda-forge", "valgrind>=3.24")
     library = built / "lib/perun/valgrind"

@@ -21,8 +21,9 @@ def prepare(context, factor):
     renamed.unlink()
     rows = json.loads(output([context.perun, "diff", "--store", store, "--json", "a", "b"]))
     changed = [row for row in rows["functions"] if "_v2_" in row["name"]]
-    expect("the number of wrong pairs", sum(row["was"] not in (None, row["name"].replace("_v2_", "_"))
-                                            for row in rows["functions"]), 0)
+    expect("the number of wrong pairs",
+           sum(row["was"] not in (None, row["name"].replace("_v2_", "_"))
+               for row in rows["functions"]), 0)
     return store, sum(bool(row["was"]) for row in changed), len(changed)
 
 

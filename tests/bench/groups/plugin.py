@@ -19,4 +19,5 @@ def run(context):
 
     ours, perf = interleave(context.repeat, through_plugin, peers.perf_script(recording))
     check_import(context.perun, store, "fp", recording)
-    yield less_than_peer("the plugin on fp.data, CPU", seconds, ours.cpu, "perf script", perf.cpu, 5)
+    yield less_than_peer("the plugin on fp.data, CPU", seconds, ours.cpu, "perf script", perf.cpu,
+                         5)

@@ -13,7 +13,8 @@ ROOT = HERE.parents[1]
 def renames():
     """All of the library's static functions."""
     pattern = re.compile(r"^static [^=(]*?\b(\w+_\w+)\(", re.M)
-    names = {name for path in ROOT.glob("store/*/*.c") for name in pattern.findall(path.read_text())}
+    names = {name for path in ROOT.glob("store/*/*.c")
+             for name in pattern.findall(path.read_text())}
     return {name: f"fn{number}" for number, name in enumerate(sorted(names))}
 
 

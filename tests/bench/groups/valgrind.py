@@ -43,17 +43,20 @@ def measure(context, name, command):
         return lambda: cost(["valgrind", f"--tool={tool}", *options,
                              f"--{tool}-out-file={context.scratch}/{tool}.out", *command])
 
-    costs = interleave(context.repeat, ours("--cache-sim=yes"), stock("cachegrind", "--cache-sim=yes"),
+    costs = interleave(context.repeat, ours("--cache-sim=yes"),
+                       stock("cachegrind", "--cache-sim=yes"),
                        ours(), stock("callgrind"), stock("massif"), stock("dhat"))
     counted = json.loads(output([context.perun, "report", "--store", store, "--json", "run"]))
-    expected = int((context.scratch / "callgrind.out").read_text().split("\nsummary: ")[1].split()[0])
+    text = (context.scratch / "callgrind.out").read_text()
+    expected = int(text.split("\nsummary: ")[1].split()[0])
     if abs(counted["metrics"][0]["total"] / expected - 1) > 0.01:
         raise Failure(f"wrong answer: {name} has other instructions than Callgrind's {expected}")
     return *costs, stock("callgrind", "--separate-callers=20")()
 
 
 def run(context):
-    os.environ["VALGRIND_LIB"] = str(Path(context.perun).resolve().parents[1] / "lib/perun/valgrind")
+    prefix = Path(context.perun).resolve().parents[1]
+    os.environ["VALGRIND_LIB"] = f"{prefix}/lib/perun/valgrind"
     ratios = []
     for name, command in workloads(context).items():
         caches, cachegrind, ours, callgrind, massif, dhat, callers = measure(context, name, command)
@@ -61,7 +64,8 @@ def run(context):
         yield less_than_peer(f"{name}, CPU", seconds, ours.cpu, "Callgrind", callgrind.cpu, 2.5)
         yield less_than_peer(f"{name}, CPU", seconds, ours.cpu, "and Massif and DHAT",
                              callgrind.cpu + massif.cpu + dhat.cpu, 5)
-        yield less_than_peer(f"{name}, memory", megabytes, ours.memory, "20 callers", callers.memory, 1)
+        yield less_than_peer(f"{name}, memory", megabytes, ours.memory, "20 callers",
+                             callers.memory, 1)
         yield less_than_peer(f"{name} with caches, CPU", seconds, caches.cpu, "Cachegrind",
                              cachegrind.cpu, 1)
     mean = math.prod(ratios) ** (1 / len(ratios))

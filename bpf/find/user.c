@@ -1,0 +1,160 @@
+/* Functions, inlined sites and USDT probes of user binaries. */
+#include "base/child.h"
+#include "base/cursor.h"
+#include "bpf/find/find.h"
+#include "engine/filter.h"
+#include "symbols/debug_info.h"
+
+static struct perun_error *open_binary(struct finder *finder, const char *name, struct binary **ret)
+{
+	AUTO_FREE char *found = NULL;
+	if (access(name, F_OK))
+		TRY(find_program(name, &found));
+	AUTO_FREE char *path = realpath(found ? found : name, NULL);
+	SCOPED(elf_file) file = { 0 };
+	if (!path || !elf_file_open(path, &file))
+		return fail("cannot probe '%s': %m; give the path of a program or a library", name);
+	finder->binaries.origin.same_machine = true;
+	TRY(binary_set_add(&finder->binaries, span_of(path),
+			   (struct binary_identity){ .id = file.id }, ret));
+	return binary_open(&finder->binaries, *ret);
+}
+
+/* Gives its name as people read it if that or the symbol matches, and else NULL. */
+static struct perun_error *match_name(const char *pattern, const char *symbol, char **ret)
+{
+	bool matches = pattern_matches(pattern, symbol);
+	if (matches || *symbol == '_' || strchr(symbol, '@'))
+		TRY(symbol_display_name(symbol, ret));
+	if (*ret && !matches && !pattern_matches(pattern, *ret))
+		free(TAKE(*ret));
+	return NULL;
+}
+
+static struct perun_error *add_at(struct finder *finder, const struct binary *binary,
+				  uint64_t address, struct probe probe)
+{
+	AUTO_FREE char *locator = NULL;
+	probe.path = binary->identity.path;
+	probe.object = span_basename(span_of(probe.path)).at;
+	probe.is_pinned = true;
+	TRY(format_string(&locator, "%s:%s", probe.path, probe.name));
+	probe.locator = locator;
+	if (!elf_file_offset(&binary->code, address, &probe.address))
+		return NULL;
+	return finder_add(finder, probe);
+}
+
+/* A return probe replaces the word on top of the stack, which must be the return address. */
+static const char *obstacle_for(const struct binary *binary, const struct symbol *symbol)
+{
+	if (symbol->start == binary->code.header.e_entry)
+		return "unsafe: it is not called";
+	if (strstr(symbol->name, ".cold"))
+		return "the cold part of a function";
+	return strstr(symbol->name, "setjmp") || strstr(symbol->name, "vfork") ||
+			       strstr(symbol->name, "etcontext") ||
+			       strstr(symbol->name, "swapcontext")
+		       ? "unsafe: it returns twice"
+		       : NULL;
+}
+
+static struct perun_error *add_function(struct finder *finder, const struct binary *binary,
+					const struct symbol *symbol, const char *name)
+{
+	return add_at(finder, binary, symbol->start,
+		      (struct probe){ KIND_UPROBE, .name = name,
+				      .file = span_basename(span_of(symbol->file)).at,
+				      .dropped = obstacle_for(binary, symbol) });
+}
+
+/* The binary's table has one name for each address, so the others are read anew. */
+static struct perun_error *find_functions(struct finder *finder, struct binary *binary,
+					  const char *pattern)
+{
+	SCOPED(symbol_table) names = { 0 };
+	TRY(elf_read_symbols(&binary->code, SHT_SYMTAB, &names));
+	TRY(elf_read_symbols(&binary->code, SHT_DYNSYM, &names));
+	TRY(elf_read_symbols(&binary->debug, SHT_SYMTAB, &names));
+	vec_for_each(symbol, &names.symbols) {
+		AUTO_FREE char *name = NULL;
+		TRY(match_name(pattern, symbol->name, &name));
+		struct symbol *function =
+			name ? symbol_table_find(&binary->table, symbol->start) : NULL;
+		if (!function || function->start != symbol->start)
+			continue;
+		finder->matches++;
+		if (!function->memo++)
+			TRY(add_function(finder, binary, symbol, name));
+	}
+	return NULL;
+}
+
+static struct perun_error *find_sites(struct finder *finder, struct binary *binary,
+				      const char *pattern)
+{
+	struct inlined_sites *sites = NULL;
+	Dwarf *dwarf = NULL;
+	TRY(inlined_sites_of(finder, binary, &sites));
+	TRY(binary_dwarf(binary, &dwarf));
+	if (!sites->owner && dwarf)
+		TRY(inlined_sites_read(sites, dwarf));
+	sites->owner = binary;
+	vec_for_each(site, &sites->all) {
+		AUTO_FREE char *name = NULL, *host_name = NULL;
+		TRY(match_name(pattern, site->name, &name));
+		const struct symbol *host =
+			name ? symbol_table_find(&binary->table, site->address) : NULL;
+		if (!host)
+			continue;
+		TRY(symbol_display_name(host->name, &host_name));
+		TRY(add_at(finder, binary, site->address,
+			   (struct probe){ KIND_USER_SITE, .name = name, .host = host_name,
+					   .host_file = span_basename(span_of(host->file)).at }));
+	}
+	return NULL;
+}
+
+/* A note has three addresses, the provider and the name. libbpf finds all sites of those. */
+static struct perun_error *find_usdt(struct finder *finder, const struct binary *binary,
+				     const struct request *request)
+{
+	GElf_Shdr section;
+	GElf_Nhdr note;
+	Elf_Data *data =
+		elf_getdata(elf_file_section(&binary->code, ".note.stapsdt", &section), NULL);
+	for (size_t next = 0, owner, content;
+	     data && (next = gelf_getnote(data, next, &note, &owner, &content));) {
+		struct cursor fields =
+			cursor_over((const char *)data->d_buf + content, note.n_descsz);
+		cursor_take(&fields, 3, sizeof(uint64_t));
+		const char *provider = cursor_string(&fields).at,
+			   *event = cursor_string(&fields).at;
+		if (fields.overrun || !pattern_matches(request->group, provider) ||
+		    !pattern_matches(request->pattern, event))
+			continue;
+		AUTO_FREE char *name = NULL, *locator = NULL;
+		const char *path = binary->identity.path;
+		TRY(format_string(&name, "%s:%s", provider, event));
+		TRY(format_string(&locator, "%s:%s", path, name));
+		TRY(finder_add(finder,
+			       (struct probe){ KIND_USDT, true, name,
+					       span_basename(span_of(path)).at, .locator = locator,
+					       .path = path, .group = provider }));
+	}
+	return NULL;
+}
+
+struct perun_error *find_in_binary(struct finder *finder, const struct request *request)
+{
+	struct binary *binary = NULL;
+	TRY(open_binary(finder, request->path, &binary));
+	if (request->kind == KIND_USDT)
+		return find_usdt(finder, binary, request);
+	if (request->kind == KIND_UPROBE)
+		TRY(find_functions(finder, binary, request->pattern));
+	return request->kind == KIND_USER_SITE ||
+			       (request->origin == FROM_USER && !is_glob(request->pattern))
+		       ? find_sites(finder, binary, request->pattern)
+		       : NULL;
+}

@@ -1,0 +1,15 @@
+/* The parts of "ktrace". Those in ktrace/ are built only with libbpf. */
+#pragma once
+
+#include "cli/record.h"
+
+struct ktrace_choices {
+	pattern_vec probes, probe_files, plans;
+	const char *from, *kind, *overhead, *frequency, *max_probes, *save_plan;
+	const char *comm, *cgroup, *contexts, *buffer;
+	bool timeline, as_root;
+};
+
+struct perun_error *ktrace_run(struct arguments *arguments, const struct ktrace_choices *choices,
+			       const struct recording *recording, struct perun_store *store,
+			       int *status) MUST_CHECK;
