@@ -22,6 +22,7 @@ static struct perun_error *add_up(const struct trace_tree *tree, struct usage *u
 				  struct usage *total)
 {
 	AUTO_FREE int64_t *times = NULL;
+	TRY(tree_resolve_addresses(tree));
 	TRY(tree_true_times(tree, &times));
 	for (uint32_t slot = 0; slot < tree->slots; slot++) {
 		const struct trace_node *node = &tree->nodes[slot];

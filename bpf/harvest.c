@@ -1,5 +1,7 @@
 #include "bpf/harvest.h"
 
+#include "base/sort.h"
+
 enum trace_metric {
 	TIME,
 	CALLS,
@@ -10,6 +12,26 @@ enum trace_metric {
 	IRQ_TIME,
 	TRACE_METRICS,
 };
+
+struct perun_error *tree_resolve_addresses(const struct trace_tree *tree)
+{
+	SCOPED_VEC VEC(struct keyed) by_address = { 0 };
+	vec_for_each(probe, &tree->probes->all)
+		if (!probe->dropped && (probe->kind == KIND_MULTI || probe->kind == KIND_SESSION))
+			TRY(vec_push(&by_address,
+				     (struct keyed){ (uint32_t)probe->address,
+						     (uint64_t)(probe - tree->probes->all.at) }));
+	TRY(sort_keyed(by_address.at, by_address.count));
+	for (struct trace_node *node = tree->nodes; node < tree->nodes + tree->slots; node++) {
+		if (!node->key || node_probe(node) <= LAST_PROBE_INDEX)
+			continue;
+		size_t after = vec_upper_bound(&by_address, key, node_probe(node));
+		if (!after)
+			return fail("a probe has fired at an unknown address");
+		node->key = NODE_KEY(node_parent(node), by_address.at[after - 1].payload);
+	}
+	return NULL;
+}
 
 static struct probe_cost cost_at(const struct trace_tree *tree, const struct trace_node *node)
 {
@@ -160,6 +182,7 @@ struct perun_error *harvest_tree(struct harvest *harvest)
 	AUTO_FREE struct context *contexts = NULL;
 	AUTO_FREE int64_t *times = NULL;
 	TRY(ALLOCATE(contexts, tree->slots));
+	TRY(tree_resolve_addresses(tree));
 	TRY(tree_true_times(tree, &times));
 	for (uint32_t slot = 0; slot < tree->slots; slot++) {
 		const struct trace_node *node = &tree->nodes[slot];

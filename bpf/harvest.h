@@ -23,6 +23,9 @@ static inline uint32_t node_parent(const struct trace_node *node)
 	return node_probe(node) == PROBE_THREAD ? 0 : (uint32_t)(node->key >> 32);
 }
 
+/** Once tracing has stopped, give the nodes that know their probe by its address its index. */
+struct perun_error *tree_resolve_addresses(const struct trace_tree *tree) MUST_CHECK;
+
 /** By slot: the time on a CPU, without that of the probes. The caller frees it. */
 struct perun_error *tree_true_times(const struct trace_tree *tree, int64_t **ret) MUST_CHECK;
 

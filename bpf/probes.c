@@ -103,18 +103,36 @@ void probe_list_json(const struct probe_list *list, FILE *out)
 	json_close(&json, '}');
 }
 
-struct perun_error *probe_list_save(const struct probe_list *list, const char *path)
+/*
+ * One line may mean a function and its split-off parts, which fentry cannot take. The line has the
+ * function's kind, and the parts fall back again.
+ */
+static struct perun_error *add_lines(const struct probe_list *list, enum probe_kind kind,
+				     struct string_pool *functions, struct string_pool *lines)
 {
-	SCOPED(output_file) file = { 0 };
-	SCOPED(string_pool) lines = { 0 };
 	vec_for_each(probe, &list->all) {
 		const char *line = "";
-		if (!probe->dropped)
-			TRY(string_format(&lines, &line, "%s:%s", kind_name(probe->kind),
-					  probe->locator));
+		if (probe->dropped || probe->kind != kind)
+			continue;
+		if (kind_is_for_kernel_functions(kind)) {
+			if (string_is_known(functions, span_of(probe->locator)))
+				continue;
+			TRY(string_keep(functions, span_of(probe->locator), &line));
+		}
+		TRY(string_format(lines, &line, "%s:%s", kind_name(kind), probe->locator));
 		if (strpbrk(line, "\r\n") || strstr(line, " #"))
 			return fail("a plan cannot hold the name '%s'; rename the file", line);
 	}
+	return NULL;
+}
+
+struct perun_error *probe_list_save(const struct probe_list *list, const char *path)
+{
+	SCOPED(output_file) file = { 0 };
+	SCOPED(string_pool) functions = { 0 };
+	SCOPED(string_pool) lines = { 0 };
+	for (enum probe_kind kind = 0; kind < PROBE_KINDS; kind++)
+		TRY(add_lines(list, kind, &functions, &lines));
 	bool is_new = access(path, F_OK);
 	TRY(output_file_open(&file, path));
 	fputs("# A plan for 'perun ktrace --plan'.\n", file.stream);

@@ -6,9 +6,10 @@
 #include "cli/console.h"
 
 static const struct command *const commands[] = {
-	&record_command, &ktrace_command, &import_command, &list_command, &log_command,	     &bisect_command,
-	&rm_command,	 &report_command, &diff_command, &check_command,     &merge_command,
-	&loops_command,	 &export_command, &gdb_command,	 &callgraph_command, &reconstruct_command,
+	&record_command, &ktrace_command, &import_command,    &list_command,
+	&log_command,	 &bisect_command, &rm_command,	      &report_command,
+	&diff_command,	 &check_command,  &merge_command,     &loops_command,
+	&export_command, &gdb_command,	  &callgraph_command, &reconstruct_command,
 };
 
 static void print_help(FILE *out)

@@ -43,6 +43,11 @@ int on_fexit(void *context)
 	return 0;
 }
 
+static __always_inline __u64 cookie_by_address(struct pt_regs *registers, enum probe_kind kind)
+{
+	return COOKIE((__u32)bpf_get_func_ip(registers), kind, 0);
+}
+
 /* A tail call is as high as its caller. */
 static __always_inline void enter_at(struct task_state *state, struct stack *stack, __u64 cookie,
 				     const struct pt_regs *registers)
@@ -55,10 +60,11 @@ static __always_inline void enter_at(struct task_state *state, struct stack *sta
  * Return hooks come from a pool that all tasks share. A call that has got none would leave a frame
  * behind, so it is only counted.
  */
-static __always_inline int enter_if_hooked(struct pt_regs *registers)
+static __always_inline int enter_if_hooked(struct pt_regs *registers, bool is_multi)
 {
 	CURRENT(state, stack, preempt_count(), 0);
-	__u64 cookie = bpf_get_attach_cookie(registers);
+	__u64 cookie = is_multi ? cookie_by_address(registers, KIND_MULTI)
+				: bpf_get_attach_cookie(registers);
 	__u64 hook = control.return_hooks[cookie >> 32 & KIND_MASK], returns_to = 0;
 	if (hook)
 		bpf_probe_read_kernel(&returns_to, sizeof(returns_to),
@@ -72,7 +78,15 @@ static __always_inline int enter_if_hooked(struct pt_regs *registers)
 	return 0;
 }
 
-static __always_inline int leave_by_cookie(struct pt_regs *registers)
+/* These two serve uprobes too. */
+SEC("?kprobe")
+int on_kprobe(struct pt_regs *registers)
+{
+	return enter_if_hooked(registers, false);
+}
+
+SEC("?kretprobe")
+int on_kretprobe(struct pt_regs *registers)
 {
 	CURRENT(state, stack, preempt_count(), 0);
 	__u64 cookie = bpf_get_attach_cookie(registers);
@@ -83,29 +97,18 @@ static __always_inline int leave_by_cookie(struct pt_regs *registers)
 	return 0;
 }
 
-/* These two serve uprobes too. */
-SEC("?kprobe")
-int on_kprobe(struct pt_regs *registers)
-{
-	return enter_if_hooked(registers);
-}
-
-SEC("?kretprobe")
-int on_kretprobe(struct pt_regs *registers)
-{
-	return leave_by_cookie(registers);
-}
-
 SEC("?kprobe.multi")
 int on_multi_entry(struct pt_regs *registers)
 {
-	return enter_if_hooked(registers);
+	return enter_if_hooked(registers, true);
 }
 
 SEC("?kretprobe.multi")
 int on_multi_return(struct pt_regs *registers)
 {
-	return leave_by_cookie(registers);
+	CURRENT(state, stack, preempt_count(), 0);
+	leave(state, stack, cookie_by_address(registers, KIND_MULTI));
+	return 0;
 }
 
 /* Returning 1 spares other tasks the return hook. */
@@ -113,7 +116,7 @@ SEC("?kprobe")
 int on_session(struct pt_regs *registers)
 {
 	CURRENT(state, stack, preempt_count(), 1);
-	__u64 cookie = bpf_get_attach_cookie(registers);
+	__u64 cookie = cookie_by_address(registers, KIND_SESSION);
 	if (bpf_session_is_return())
 		leave(state, stack, cookie);
 	else

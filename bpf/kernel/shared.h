@@ -30,6 +30,11 @@ enum {
 	PROBE_THREAD = 0x7ffffff0,
 	PROBE_SOFTIRQ,
 	PROBE_HARDIRQ,
+	/*
+	 * A probe of a link with many is known by the low half of its address, which is above
+	 * these. The kernel's search for a cookie would make its cost depend on how many there are.
+	 */
+	LAST_PROBE_INDEX = 0x7fffffff,
 
 	/* Bucket 0 is below 2^FIRST_LATENCY_BITS ns, each next is twice as wide, the last is open.
 	 */

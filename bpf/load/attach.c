@@ -20,7 +20,7 @@ enum bpf_attach_type attach_type_of(enum probe_kind kind)
 }
 
 int link_many(int program, enum probe_kind kind, bool is_return, const uint64_t *addresses,
-	      const uint64_t *cookies, size_t count)
+	      size_t count)
 {
 	union bpf_attr request;
 	memset(&request, 0, sizeof(request));
@@ -29,7 +29,6 @@ int link_many(int program, enum probe_kind kind, bool is_return, const uint64_t 
 	request.link_create.kprobe_multi.flags = is_return ? BPF_F_KPROBE_MULTI_RETURN : 0;
 	request.link_create.kprobe_multi.cnt = (uint32_t)count;
 	request.link_create.kprobe_multi.addrs = (uintptr_t)addresses;
-	request.link_create.kprobe_multi.cookies = (uintptr_t)cookies;
 	return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
 }
 
@@ -175,13 +174,14 @@ static struct perun_error *give_up(struct probe_list *probes, struct probe *prob
 struct batch_of_probes {
 	const struct ktrace_bpf *programs;
 	enum probe_kind kind;
-	VEC(uint64_t) addresses, cookies;
+	VEC(uint64_t) addresses;
+	VEC(struct probe *) probes;
 };
 
 static void batch_of_probes_release(struct batch_of_probes *batch)
 {
 	vec_release(&batch->addresses);
-	vec_release(&batch->cookies);
+	vec_release(&batch->probes);
 }
 
 static bool attach_range(const struct batch_of_probes *batch, size_t first, size_t end,
@@ -195,8 +195,7 @@ static bool attach_range(const struct batch_of_probes *batch, size_t first, size
 	*ret = (struct attachment){ .probe = NONE, .kind = batch->kind };
 	for (int i = ENTRY; i <= RETURN && programs[i]; i++) {
 		ret->link_fds[i] = link_many(bpf_program__fd(programs[i]), batch->kind, i,
-					     batch->addresses.at + first, batch->cookies.at + first,
-					     end - first);
+					     batch->addresses.at + first, end - first);
 		if (ret->link_fds[i] < 0) {
 			detach(ret);
 			return false;
@@ -211,7 +210,7 @@ static struct perun_error *drop_refused(const struct batch_of_probes *batch, siz
 					size_t end, struct probe_list *probes)
 {
 	if (end - first == 1)
-		return give_up(probes, &probes->all.at[(uint32_t)batch->cookies.at[first]]);
+		return give_up(probes, batch->probes.at[first]);
 	size_t bounds[] = { first, (first + end) / 2, end };
 	for (int half = 0; half < 2; half++) {
 		struct attachment trial;
@@ -234,17 +233,17 @@ static struct perun_error *attach_together(struct tracer *tracer, struct probe_l
 			if (probe->dropped || probe->kind != kind)
 				continue;
 			TRY(vec_push(&batch.addresses, probe->address));
-			TRY(vec_push(&batch.cookies, COOKIE(probe - probes->all.at, kind, 0)));
+			TRY(vec_push(&batch.probes, probe));
 		}
 		TRY(vec_reserve(attachments, 1));
-		if (!batch.cookies.count)
+		if (!batch.probes.count)
 			return NULL;
-		if (attach_range(&batch, 0, batch.cookies.count, &attachment))
+		if (attach_range(&batch, 0, batch.probes.count, &attachment))
 			return vec_push(attachments, attachment);
 		if (is_retry || errno == ENOMEM)
 			return fail("cannot attach %zu %s probes: %m; ask for fewer",
-				    batch.cookies.count, kind_name(kind));
-		TRY(drop_refused(&batch, 0, batch.cookies.count, probes));
+				    batch.probes.count, kind_name(kind));
+		TRY(drop_refused(&batch, 0, batch.probes.count, probes));
 	}
 }
 

@@ -90,7 +90,9 @@ static struct perun_error *median_per_call(int64_t batches[BATCHES], int64_t *re
 static const struct trace_node *find_test_node(const struct tracer *tracer)
 {
 	for (uint32_t slot = 0; slot < tracer->slots; slot++)
-		if (tracer->nodes[slot].key && node_probe(&tracer->nodes[slot]) == 0)
+		if (tracer->nodes[slot].key &&
+		    (!node_probe(&tracer->nodes[slot]) ||
+		     node_probe(&tracer->nodes[slot]) > LAST_PROBE_INDEX))
 			return &tracer->nodes[slot];
 	return NULL;
 }

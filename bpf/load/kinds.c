@@ -124,10 +124,9 @@ static bool can_attach(enum probe_kind kind, const struct probe *function)
 		attach_type_of(kind), kind == KIND_FENTRY ? function->btf_id : 0);
 	if (program < 0)
 		return false;
-	AUTO_CLOSE int link =
-		kind == KIND_FENTRY
-			? bpf_raw_tracepoint_open(NULL, program)
-			: link_many(program, kind, false, &function->address, &(uint64_t){ 0 }, 1);
+	AUTO_CLOSE int link = kind == KIND_FENTRY
+				      ? bpf_raw_tracepoint_open(NULL, program)
+				      : link_many(program, kind, false, &function->address, 1);
 	return link >= 0;
 }
 

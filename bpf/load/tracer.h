@@ -70,7 +70,7 @@ uint64_t missed_by(const struct attachment *attachment);
 
 /** Like bpf_link_create(), which in libbpf 1.1 does not know sessions. */
 int link_many(int program, enum probe_kind kind, bool is_return, const uint64_t *addresses,
-	      const uint64_t *cookies, size_t count);
+	      size_t count);
 enum bpf_attach_type attach_type_of(enum probe_kind kind);
 
 /* calibrate.c */

@@ -8,6 +8,8 @@
 /* The counting test is a first look. With repeats, the verdict is fit for a gate. */
 #define COUNTING_DISCOVERY_RATE 0.05
 #define T_TEST_DISCOVERY_RATE 0.01
+/* A run has about five totals, and a false alarm on any is one of the whole comparison. */
+#define SINGLE_T_TEST_RATE 0.002
 #define CONFIDENCE_P 0.05
 
 enum {
@@ -189,8 +191,9 @@ struct perun_error *judge(const struct metric_pair *metric, const struct series 
 			  struct judgement *ret)
 {
 	SCOPED(trial) trial = { metric, series, .method = choose_method(metric, series) };
-	trial.rate =
-		trial.method == METHOD_COUNTING ? COUNTING_DISCOVERY_RATE : T_TEST_DISCOVERY_RATE;
+	trial.rate = trial.method == METHOD_COUNTING ? COUNTING_DISCOVERY_RATE
+		     : series->count > 1	     ? T_TEST_DISCOVERY_RATE
+						     : SINGLE_T_TEST_RATE;
 	TRY(estimate_all(&trial));
 	TRY(find_limit(&trial, ret));
 	for (size_t i = 0; i < series->count; i++)

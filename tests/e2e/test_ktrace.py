@@ -158,7 +158,7 @@ def test_probes_are_found_weighed_and_saved(traces):
     assert not any("sysvec" in line for line in traces.text("user/found.plan").splitlines())
     planned = {f"{row['kind']}:{row['name'].split('.')[0]}"
                for row in traces.listing("replanned") if row["kind"]}
-    assert planned == set(traces.text("user/found.plan").splitlines()[1:])
+    assert planned >= set(traces.text("user/found.plan").splitlines()[1:]) > set()
     called = {name for stack in calls for name in stack.split(";") if name[0] != "["}
     assert called <= {row["name"] for row in traces.listing("from")}
 

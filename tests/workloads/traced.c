@@ -217,6 +217,13 @@ static void bystander(void)
 	}
 }
 
+/* In the guest, that is on a module's file system. */
+static void opens(void)
+{
+	for (int i = 0; i < count; i++)
+		check(!close(open("/etc/passwd", O_RDONLY)));
+}
+
 static void whoami(void)
 {
 	printf("%u\n", getuid());
@@ -251,7 +258,7 @@ int main(int argc, char **argv)
 		{ "nap", nap },		 { "rivals", rivals },	     { "sleepers", sleepers },
 		{ "packets", packets },	 { "user", user_outer },     { "deep", deep },
 		{ "signal", on_signal }, { "bystander", bystander }, { "files", files },
-		{ "whoami", whoami },
+		{ "whoami", whoami },	 { "open", opens },
 	};
 	zero = open("/dev/zero", O_RDONLY);
 	for (int i = 1; i < argc; i++) {

@@ -30,7 +30,7 @@ echo function_graph >$tracing/current_tracer
 traced files=1000 >function_graph.out
 echo nop >$tracing/current_tracer
 
-grep -E '^(vfs|tcp|inet|ip|do|security|shmem|sock|sk)_[a-z_]*$' $tracing/available_filter_functions |
+grep -E '^(vfs|tcp|inet|ip|do|security|shmem|sock|sk|blk|dev|udp|xfrm|netlink)_[a-z_]*$' $tracing/available_filter_functions |
 	sort | uniq -u | head -n 2000 >many
 date +%s%N >many.out
 perun ktrace --name many --probe-file many -- date +%s%N >>many.out 2>many.err
