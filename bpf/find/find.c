@@ -1,5 +1,7 @@
 #include "bpf/find/find.h"
 
+#include "engine/names.h"
+
 void finder_release(struct finder *finder)
 {
 	vec_for_each(sites, &finder->inlined)
@@ -15,6 +17,16 @@ struct perun_error *finder_add(struct finder *finder, struct probe probe)
 	return probe_list_add(finder->probes, probe);
 }
 
+static struct perun_error *find_by_other_name(struct finder *finder, struct request request)
+{
+	AUTO_FREE char *other = NULL;
+	struct span name = span_of(request.pattern);
+	const char *suffix = span_drop_suffix(&name, ALLOCATOR_SUFFIX) ? "" : ALLOCATOR_SUFFIX;
+	TRY(format_string(&other, "%.*s%s", (int)name.length, name.at, suffix));
+	request.pattern = other;
+	return find_kernel_functions(finder, &request);
+}
+
 static struct perun_error *find_in_kernel(struct finder *finder, const struct request *request)
 {
 	if (!finder->kernel.all.count)
@@ -22,6 +34,8 @@ static struct perun_error *find_in_kernel(struct finder *finder, const struct re
 	if (request->kind == KIND_KERNEL_SITE)
 		return find_kernel_sites(finder, request, true);
 	TRY(find_kernel_functions(finder, request));
+	if (!finder->matches && !is_glob(request->pattern))
+		TRY(find_by_other_name(finder, *request));
 	return request->kind == ANY_KIND && request->origin == FROM_USER &&
 			       !is_glob(request->pattern)
 		       ? find_kernel_sites(finder, request, false)

@@ -82,7 +82,7 @@ static int load_for(const struct bpf_program *program, uint32_t btf_id, uint64_t
 		return -1;
 	memcpy(code, bpf_program__insns(program), count * sizeof(*code));
 	for (size_t i = 0; i + 1 < count; i++) {
-		if (code[i].code == (BPF_LD | BPF_DW | BPF_IMM) &&
+		if (BPF_CLASS(code[i].code) == BPF_LD &&
 		    ((uint32_t)code[i].imm | (uint64_t)code[i + 1].imm << 32) ==
 			    COOKIE_PLACEHOLDER) {
 			code[i].imm = (int32_t)(uint32_t)cookie;

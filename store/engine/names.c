@@ -61,6 +61,8 @@ static size_t directory(const char *name, const char *at)
 
 static size_t of_the_build(const char *name, const char *at)
 {
+	if (*at == '_' && at > name && !strcmp(at, ALLOCATOR_SUFFIX))
+		return strlen(at);
 	if (is_word(*at))
 		return 0;
 	if (starts(at, "::h") && strspn(at + 3, HEX) == 16 && !is_word(at[19]))

@@ -31,10 +31,10 @@ const char *method_name(enum method method)
 	return names[method];
 }
 
-static bool varies(const struct series *series)
+static bool varies(const struct series *series, size_t first, size_t end)
 {
 	for (int side = BASE; side < SIDES; side++)
-		for (size_t i = 0; i < series->count * series->runs[side]; i++)
+		for (size_t i = first * series->runs[side]; i < end * series->runs[side]; i++)
 			if (series->costs[side][i] !=
 			    series->costs[side][i - i % series->runs[side]])
 				return true;
@@ -44,7 +44,8 @@ static bool varies(const struct series *series)
 static enum method choose_method(const struct metric_pair *metric, const struct series *series)
 {
 	enum perun_noise noise = MAX(metric->of[BASE]->noise, metric->of[TARGET]->noise);
-	if (varies(series) || (series->spread[BASE] > 0 && series->spread[TARGET] > 0))
+	if (varies(series, 0, series->count) ||
+	    (series->spread[BASE] > 0 && series->spread[TARGET] > 0))
 		return METHOD_T_TEST;
 	if (noise == PERUN_TIMED)
 		return series->runs[BASE] + series->runs[TARGET] > 2 ? METHOD_THRESHOLD
@@ -88,10 +89,18 @@ static struct perun_error *estimate_all(struct trial *trial)
 	TRY(ALLOCATE(trial->estimates, series->count));
 	if (trial->method == METHOD_T_TEST && series->runs[BASE] + series->runs[TARGET] > 2) {
 		SCOPED(series) adjusted = { 0 };
-		if (trial->metric->of[BASE]->noise != PERUN_EXACT)
+		bool is_exact = trial->metric->of[BASE]->noise == PERUN_EXACT;
+		if (!is_exact)
 			TRY(remove_common_speed(series, &adjusted));
 		trial->is_adjusted = adjusted.count;
-		return estimate_by_runs(adjusted.count ? &adjusted : series, trial->estimates);
+		TRY(estimate_by_runs(adjusted.count ? &adjusted : series, trial->estimates));
+		/* An exact count that repeats has no part in the noise of the others. */
+		for (size_t i = 0; is_exact && MIN(series->runs[BASE], series->runs[TARGET]) > 2 &&
+				   i < series->count;
+		     i++)
+			if (!varies(series, i, i + 1))
+				trial->estimates[i].error = 0;
+		return NULL;
 	}
 	for (size_t i = 0; i < series->count; i++) {
 		struct estimate *estimate = &trial->estimates[i];

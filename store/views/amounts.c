@@ -75,9 +75,12 @@ struct number_text format_growth(double base, double change)
 
 const char *bar_of_height(double height)
 {
-	static const char *const bars[2][8] = {
+	enum {
+		HEIGHTS = 8
+	};
+	static const char *const bars[2][HEIGHTS] = {
 		{ "_", ".", ",", "-", "=", "+", "*", "#" },
 		{ "\u2581", "\u2582", "\u2583", "\u2584", "\u2585", "\u2586", "\u2587", "\u2588" },
 	};
-	return bars[!strcmp(nl_langinfo(CODESET), "UTF-8")][lround(height * (COUNT_OF(*bars) - 1))];
+	return bars[!strcmp(nl_langinfo(CODESET), "UTF-8")][lround(height * (HEIGHTS - 1))];
 }

@@ -50,7 +50,8 @@ def test_counts_are_exact_beside_a_bystander(traces):
 
 def test_results_by_thread(traces):
     threads = sql(traces.perun.store, "SELECT DISTINCT tid FROM thread WHERE run = 2 AND tid > 0")
-    counts = Counter(traces.costs("run:2", "calls", "--thread", tid)["vfs_read"] for tid, in threads)
+    counts = Counter(traces.costs("run:2", "calls", "--thread", tid)["vfs_read"]
+                     for tid, in threads)
     assert counts == {500: 8, 7: 1, 1: 1}
     assert traces.costs("workers", "calls", "--thread", "late-name") == {"vfs_read": 7}
 
@@ -141,6 +142,7 @@ def test_the_list_of_probes(traces):
     assert "untraceable" in reasons["__schedule"]
     assert reasons["__do_sys_getpid"] == "another name of __x64_sys_getpid"
     kinds = {row["name"].split(".")[0]: row["kind"] for row in rows if row["kind"]}
+    assert kinds.pop("kmem_cache_alloc" + "_noprof" * (traces.version != "6.1")) == "fentry"
     assert kinds == {"vfs_read": "fentry", "__x64_sys_getpid": "fentry", "s_next": "kprobe",
                      "finish_task_switch": "kprobe", "v9fs_file_open": "kprobe", "panic": "kprobe"}
     assert sum(row["name"] == "s_next" for row in rows) > 1

@@ -30,6 +30,7 @@ def renames(result):
 @pytest.mark.parametrize("old, new", [
     ("f", "f.isra.0"), ("f.constprop.0.isra.0", "f.constprop.3"), ("f.part.1", "f.cold"),
     ("f.llvm.123456789", "f.llvm.987"), ("f [clone .part.0]", "f"), ("f.lto_priv.0", "f"),
+    ("kmalloc", "kmalloc_noprof"),
     ("a::f::h0123456789abcdef", "a::f::hfedcba9876543210"),
     ("app[0123456789abcdef]::f", "app[aaaabbbbccccdddd]::f"),
     ("g::{lambda(int)#1}::operator()", "g::{lambda(int)#2}::operator()"),

@@ -103,3 +103,12 @@ def test_a_short_simulation(plain_perun, tmp_path, noise):
 
     assert sum(bool(alarms(1)) for _ in range(10)) <= 1
     assert sum(simulation.VICTIM in alarms(1.2) for _ in range(10)) >= 7
+
+
+def test_an_exact_count_that_repeats_has_no_noise(perun):
+    for name, steady in ("a", 1000), ("b", 1020):
+        for noisy in 100, 900, 500:
+            perun("import", "--name", name, "-",
+                  input=f"events: Ir\nfn=steady\n1 {steady}\nfn=noisy\n1 {noisy}\n")
+    [row] = (row for row in perun.json("diff", "a", "b")["functions"] if row["name"] == "steady")
+    assert (row["verdict"], row["low"], row["high"]) == ("worse", 20, 20)

@@ -1,6 +1,6 @@
 /* Work for ktrace, with known counts. It is linked statically, so it reads only where it says so.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <pthread.h>

@@ -53,7 +53,8 @@ def prepare(context):
 
 
 def boot(context, job, *options):
-    output(["env", "-C", context.scratch, HERE.parent / "guest/run", "--timeout", "1500", "--package",
+    output(["env", "-C", context.scratch, HERE.parent / "guest/run", "--timeout", "1500",
+            "--package",
             "linux-image-6.12-amd64", *options, "--", "sh", "-e", "ktrace.sh", job])
 
 
@@ -89,9 +90,11 @@ def overhead(context):
                   f"{added('function_graph') / added(kind):.1f}x")
     times = [total(context, store, kind, "on_cpu") / ROUNDS for kind in ("fentry", "session")]
     yield Row("a round's time after calibration, fentry and session",
-              f"{times[0]:.0f}, {times[1]:.0f} ns", f"untraced, all of it {text('bare.out').strip()} ns")
+              f"{times[0]:.0f}, {times[1]:.0f} ns",
+              f"untraced, all of it {text('bare.out').strip()} ns")
 
-    count, number, unit = re.search(r"attached (\d+) .* in ([\d.]+) (\w+)", text("many.err")).groups()
+    said = re.search(r"attached (\d+) .* in ([\d.]+) (\w+)", text("many.err"))
+    count, number, unit = said.groups()
     took = float(number) * {"s": 1, "ms": 1e-3}[unit]
     yield Row(f"attach {count} functions", seconds(took), target="< 1 s",
               result=verdict(took < 1 and int(count) >= 2000))

@@ -51,7 +51,7 @@ trace crowded --probe read_zero --contexts 16 --timeline --buffer 1 -- \
 
 keep listing perun ktrace --dry-run --json --probe '_raw_spin_lock' --probe 'pci_serr_error' \
 	--probe __schedule --probe '*_sys_getpid' --probe s_next --probe finish_task_switch \
-	--probe 'v9fs_file_open@9p' --probe vfs_read --probe panic
+	--probe 'v9fs_file_open@9p' --probe vfs_read --probe panic --probe kmem_cache_alloc
 keep many perun ktrace --dry-run --json --probe 'vfs_*'
 
 # Found by sampling, weighed, saved and used again; as a user who has called sudo.
