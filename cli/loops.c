@@ -5,11 +5,8 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 {
 	(void)status;
 	struct terminal terminal = console_terminal(arguments->colour);
-	SCOPED(subject) subject = { .view.limit = terminal.width && !arguments->json
-							  ? ROWS_ON_A_TERMINAL
-							  : 0 };
-	arguments->open.with_streams = true;
-	TRY(subject_open(&subject, arguments, store));
+	SCOPED(subject) subject = { 0 };
+	TRY(subject_open_whole(&subject, arguments, store));
 	const struct perun_profile *profile = subject.profiles[BASE];
 	return arguments->json ? loops_json(profile, subject.view.limit, stdout)
 			       : loops_print(profile, subject.view.limit, &terminal);

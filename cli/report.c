@@ -7,11 +7,8 @@ static struct perun_error *show_latencies(struct arguments *arguments, struct pe
 	    arguments->bottom_up)
 		return fail("--latency is a view of its own, and goes with no other");
 	struct terminal terminal = console_terminal(arguments->colour);
-	SCOPED(subject) subject = { .view.limit = terminal.width && !arguments->json
-							  ? ROWS_ON_A_TERMINAL
-							  : 0 };
-	arguments->open.with_streams = true;
-	TRY(subject_open(&subject, arguments, store));
+	SCOPED(subject) subject = { 0 };
+	TRY(subject_open_whole(&subject, arguments, store));
 	const struct perun_profile *profile = subject.profiles[BASE];
 	return arguments->json ? latencies_json(&(struct json){ .out = stdout }, profile,
 						subject.view.limit)

@@ -83,6 +83,15 @@ struct perun_error *subject_open(struct subject *subject, const struct arguments
 	return NULL;
 }
 
+struct perun_error *subject_open_whole(struct subject *subject, struct arguments *arguments,
+				       struct perun_store *store)
+{
+	if (console_terminal(arguments->colour).width && !arguments->json)
+		subject->view.limit = ROWS_ON_A_TERMINAL;
+	arguments->open.with_streams = true;
+	return subject_open(subject, arguments, store);
+}
+
 struct perun_error *subject_overlay(struct subject *subject, const struct arguments *arguments)
 {
 	struct comparison_options options = { arguments->metric, arguments->exact,

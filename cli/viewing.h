@@ -22,6 +22,10 @@ struct subject {
 struct perun_error *subject_open(struct subject *subject, const struct arguments *arguments,
 				 struct perun_store *store) MUST_CHECK;
 
+/** Likewise with the streams, for a list that has its own view; on a terminal that is limited. */
+struct perun_error *subject_open_whole(struct subject *subject, struct arguments *arguments,
+				       struct perun_store *store) MUST_CHECK;
+
 /** Make the view, once the profiles have their final shape. */
 struct perun_error *subject_overlay(struct subject *subject,
 				    const struct arguments *arguments) MUST_CHECK;

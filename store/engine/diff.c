@@ -35,7 +35,13 @@ static struct perun_error *judge_rows(const struct overlay *overlay,
 {
 	SCOPED(series) series = { 0 };
 	AUTO_FREE struct judgement *judgements = NULL;
-	TRY(series_of_functions(overlay, metric, &series));
+	AUTO_FREE struct series_sum *sums = NULL;
+	TRY(ALLOCATE(sums, rows->count));
+	for (size_t i = 0; i < rows->count; i++) {
+		memcpy(sums[i].cost, rows->at[i].cost[SELF_COST], sizeof(sums[i].cost));
+		memcpy(sums[i].samples, rows->at[i].samples, sizeof(sums[i].samples));
+	}
+	TRY(series_of_functions(overlay, metric, sums, &series));
 	TRY(ALLOCATE(judgements, rows->count));
 	TRY(judge(metric, &series, judgements));
 	for (size_t i = 0; i < rows->count; i++)

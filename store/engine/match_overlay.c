@@ -83,42 +83,53 @@ static bool has_absorbed(const struct overlay *overlay, const struct account *ac
 	return gain >= below * 0.5 && gain <= below * 1.5 && gain > 2 * noise;
 }
 
-static void add_up(const struct overlay *overlay, enum side side, struct account *accounts)
+/** Self cost of a function that only one side has, below a host. */
+struct guest {
+	uint32_t pair, host;
+	double value;
+};
+typedef VEC(struct guest) guest_vec;
+
+static struct perun_error *add_up(const struct overlay *overlay, enum side side,
+				  struct account *accounts, guest_vec *guests)
 {
 	const struct metric_pair *metric = overlay->metrics.at;
+	const struct perun_profile *profile = overlay->profiles[side];
+	const uint32_t *pair_of = overlay->pair_of[side];
+	AUTO_FREE int64_t *sums = NULL;
+	AUTO_FREE bool *is_lonely = NULL;
+	TRY(ALLOCATE(sums, profile->functions.count));
+	TRY(ALLOCATE(is_lonely, profile->functions.count));
+	for (size_t i = 0; i < profile->functions.count; i++)
+		is_lonely[i] = overlay->functions.at[pair_of[i]].id[!side] == NONE;
 	vec_for_each(cost, &metric->of[side]->costs) {
 		if (cost->place == PERUN_ROOT)
 			continue;
-		uint32_t pair =
-			overlay->pair_of[side]
-					[overlay->profiles[side]->nodes.at[cost->place].function];
-		double value = metric_mean(metric, side, cost->value);
-		accounts[pair].self[side] += value;
-		uint32_t host = overlay->functions.at[pair].id[!side] == NONE
-					? find_host(overlay, side, cost->place)
-					: NONE;
+		uint32_t function = profile->nodes.at[cost->place].function;
+		sums[function] += cost->value;
+		uint32_t host = is_lonely[function] ? find_host(overlay, side, cost->place) : NONE;
 		if (host != NONE)
-			accounts[host].below[side] += value;
+			TRY(vec_push(guests,
+				     (struct guest){ pair_of[function], host,
+						     metric_mean(metric, side, cost->value) }));
 	}
+	for (size_t i = 0; i < profile->functions.count; i++)
+		accounts[pair_of[i]].self[side] += metric_mean(metric, side, sums[i]);
+	vec_for_each(guest, guests)
+		accounts[guest->host].below[side] += guest->value;
+	return NULL;
 }
 
 static struct perun_error *find_absorbed(const struct overlay *overlay, enum side side,
-					 struct account *accounts, struct perun_profile *profile,
-					 struct matching *matching)
+					 const guest_vec *guests, struct account *accounts,
+					 struct perun_profile *profile, struct matching *matching)
 {
 	const struct metric_pair *metric = overlay->metrics.at;
 	double quantum = metric_quantum(metric->of[side]) / metric->divisor[side];
-	vec_for_each(cost, &metric->of[side]->costs) {
-		uint32_t pair =
-			cost->place
-				? overlay->pair_of[side][profile->nodes.at[cost->place].function]
-				: NONE;
-		uint32_t host = pair != NONE && overlay->functions.at[pair].id[!side] == NONE
-					? find_host(overlay, side, cost->place)
-					: NONE;
-		if (host != NONE && has_absorbed(overlay, accounts, side, host, quantum)) {
-			accounts[pair].explained += metric_mean(metric, side, cost->value);
-			accounts[pair].host = host;
+	vec_for_each(guest, guests) {
+		if (has_absorbed(overlay, accounts, side, guest->host, quantum)) {
+			accounts[guest->pair].explained += guest->value;
+			accounts[guest->pair].host = guest->host;
 		}
 	}
 	for (uint32_t pair = 0; pair < overlay->functions.count; pair++) {
@@ -149,11 +160,10 @@ struct perun_error *match_overlay(struct overlay *overlay, struct perun_profile 
 		return NULL;
 	AUTO_FREE struct account *accounts = NULL;
 	TRY(ALLOCATE(accounts, overlay->functions.count));
-	for (int side = BASE; side < SIDES; side++)
-		add_up(overlay, (enum side)side, accounts);
-	for (int side = BASE; side < SIDES; side++)
-		if (has_lonely[side])
-			TRY(find_absorbed(overlay, (enum side)side, accounts, profiles[side],
-					  matching));
-	return NULL;
+	SCOPED_VEC guest_vec of_base = { 0 };
+	SCOPED_VEC guest_vec of_target = { 0 };
+	TRY(add_up(overlay, BASE, accounts, &of_base));
+	TRY(add_up(overlay, TARGET, accounts, &of_target));
+	TRY(find_absorbed(overlay, BASE, &of_base, accounts, profiles[BASE], matching));
+	return find_absorbed(overlay, TARGET, &of_target, accounts, profiles[TARGET], matching);
 }

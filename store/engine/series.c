@@ -38,22 +38,15 @@ double metric_quantum(const struct metric *metric)
 }
 
 /* With no @index_of, all cost goes into one row. */
-static struct perun_error *fill_side(struct series *series, const struct metric_pair *pair,
-				     enum side side, const uint32_t *index_of)
+static struct perun_error *split_into_runs(struct series *series, const struct metric_pair *pair,
+					   enum side side, const uint32_t *index_of)
 {
 	const struct perun_profile *profile = pair->profiles[side];
-	const struct metric *metric = pair->of[side];
-	uint32_t runs = series->runs[side] = metric->runs, seen = 0;
-	AUTO_FREE uint32_t *column =
-		NULL; /* by run: 1 plus its place among those with this metric */
-	AUTO_FREE double *samples = NULL;
+	uint32_t runs = series->runs[side], seen = 0;
+	/* By run: 1 plus its place among those with this metric. */
+	AUTO_FREE uint32_t *column = NULL;
 	TRY(ALLOCATE(column, profile->runs.count));
-	TRY(ALLOCATE(samples, series->count));
-	TRY(ALLOCATE(series->costs[side], series->count * runs));
-	TRY(ALLOCATE(series->quantum[side], series->count));
-
-	double unit = (double)power_of_ten(metric->scale), *sums = series->quantum[side];
-	vec_for_each(cost, &metric->costs) {
+	vec_for_each(cost, &pair->of[side]->costs) {
 		uint32_t *run = &column[profile->threads.at[cost->thread].run];
 		*run = *run ? *run : MIN(seen + 1, runs);
 		seen = MAX(seen, *run);
@@ -61,34 +54,53 @@ static struct perun_error *fill_side(struct series *series, const struct metric_
 			continue;
 		size_t row = index_of ? index_of[node_owner(profile, cost->place)] : 0;
 		series->costs[side][row * runs + *run - 1] += (double)cost->value;
-		sums[row] += (double)cost->value;
-		samples[row] += (double)cost->samples;
 	}
+	return NULL;
+}
+
+static struct perun_error *fill_side(struct series *series, const struct metric_pair *pair,
+				     enum side side, const uint32_t *index_of,
+				     const struct series_sum *sums)
+{
+	const struct metric *metric = pair->of[side];
+	uint32_t runs = series->runs[side] = metric->runs;
+	TRY(ALLOCATE(series->costs[side], series->count * runs));
+	TRY(ALLOCATE(series->quantum[side], series->count));
+	if (runs > 1)
+		TRY(split_into_runs(series, pair, side, index_of));
+	for (size_t row = 0; runs == 1 && row < series->count; row++)
+		series->costs[side][row] = (double)sums[row].cost[side];
+	double unit = (double)power_of_ten(metric->scale);
 	double usual = metric_quantum(metric);
-	for (size_t row = 0; row < series->count; row++)
-		sums[row] = (usual > 0 && samples[row] > 0 && sums[row] != 0
-				     ? fabs(sums[row]) / samples[row]
-				     : usual) /
-			    unit;
+	for (size_t row = 0; row < series->count; row++) {
+		double cost = fabs((double)sums[row].cost[side]),
+		       samples = (double)sums[row].samples[side];
+		series->quantum[side][row] =
+			(usual > 0 && samples > 0 && cost > 0 ? cost / samples : usual) / unit;
+	}
 	for (size_t i = 0; metric->scale && i < series->count * runs; i++)
 		series->costs[side][i] /= unit;
 	return NULL;
 }
 
 struct perun_error *series_of_functions(const struct overlay *overlay,
-					const struct metric_pair *metric, struct series *ret)
+					const struct metric_pair *metric,
+					const struct series_sum *sums, struct series *ret)
 {
 	ret->count = overlay->functions.count;
-	TRY(fill_side(ret, metric, BASE, overlay->pair_of[BASE]));
-	return fill_side(ret, metric, TARGET, overlay->pair_of[TARGET]);
+	TRY(fill_side(ret, metric, BASE, overlay->pair_of[BASE], sums));
+	return fill_side(ret, metric, TARGET, overlay->pair_of[TARGET], sums);
 }
 
 struct perun_error *series_of_total(const struct metric_pair *metric, struct series *ret)
 {
+	const struct metric *base = metric->of[BASE], *target = metric->of[TARGET];
+	struct series_sum sum = { { base->total, target->total },
+				  { base->samples, target->samples } };
 	ret->count = 1;
 	for (int side = BASE; side < SIDES; side++) {
 		struct decimal percent;
-		TRY(fill_side(ret, metric, (enum side)side, NULL));
+		TRY(fill_side(ret, metric, (enum side)side, NULL, &sum));
 		if (counter_spread(metric->profiles[side], metric->of[side], &percent))
 			ret->spread[side] = fmax((double)percent.digits, 0.5) /
 					    (double)power_of_ten(percent.scale + 2);

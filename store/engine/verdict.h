@@ -54,9 +54,15 @@ struct perun_error *judge(const struct metric_pair *metric, const struct series 
 
 /* series.c */
 
-/** The self cost of each of the overlay's functions. */
+/** Over all runs. */
+struct series_sum {
+	int64_t cost[SIDES], samples[SIDES];
+};
+
+/** The self cost of each of the overlay's functions, which adds up to its one of @sums. */
 struct perun_error *series_of_functions(const struct overlay *overlay,
 					const struct metric_pair *metric,
+					const struct series_sum *sums,
 					struct series *ret) MUST_CHECK;
 struct perun_error *series_of_total(const struct metric_pair *metric,
 				    struct series *ret) MUST_CHECK;
