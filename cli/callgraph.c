@@ -53,9 +53,9 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 const struct command callgraph_command = {
 	.name = "callgraph",
 	.operands = "BINARY",
-	.summary = "write the static call graph of a program or library",
+	.summary = "write the static call graph of a program, library or object file",
 	.description =
-		"Disassemble an x86-64 ELF file, which may be stripped, and write which functions\n"
+		"Disassemble an x86 ELF file, which may be stripped, and write which functions\n"
 		"each call may reach, also by tail calls, the PLT and pointers. 'perun reconstruct'\n"
 		"reads the result.",
 	.min_operands = 1,

@@ -181,7 +181,9 @@ def test_other_refusals(perun):
         assert message in perun.refuses("reconstruct", "graph", "traces", *numbers)
     assert "no ELF file" in perun.refuses("callgraph", "graph")
     assert "No such file" in perun.refuses("callgraph", "absent")
-    assert "link it" in perun.refuses("callgraph", build(perun.directory / "o", "dispatch.c", "-c"))
+    arm = bytearray(build(perun.directory / "o", "dispatch.c", "-c").read_bytes())
+    arm[18] = 183  # e_machine
+    assert "only x86" in perun.refuses("callgraph", perun.write("arm", bytes(arm)))
     output_of("objcopy", "--only-keep-debug", build(perun.directory / "p", "dispatch.c"))
     assert "debug file" in perun.refuses("callgraph", "p")
 
@@ -210,6 +212,43 @@ def test_tail_calls_and_pointers(perun, flags):
     assert {"by_number", "by_text"} <= found["call_text"] & found["choose"]
     assert not {"grab", "jumper", "choose"} & found["call_text"]
     assert found["main"] - {"choose.cold"} == {"choose"}
+
+
+def build_bare(perun, compiler, *flags):
+    """dispatch.c without the C library, which few machines have for 32 bits."""
+    perun.write("stdlib.h", "typedef __SIZE_TYPE__ size_t; void *malloc(size_t);")
+    if "-c" not in flags:
+        stub = perun.write("stub.c", "void *malloc(__SIZE_TYPE__ size) { return 0; }")
+        output_of("gcc", "-m32", "-shared", "-nostdlib", "-o", stub.with_suffix(".so"), stub)
+        flags = (*flags, "-nostdlib", "-Wl,-e,main", stub.with_suffix(".so"))
+    output_of(compiler, "-O2", "-I", perun.directory, "-o", perun.directory / "bare",
+              SOURCES / "dispatch.c", *flags, cwd=perun.directory)
+    return perun.directory / "bare"
+
+
+@pytest.mark.parametrize("flags, malloc", [
+    ("-c", "malloc"), ("-c -fno-pie -ffunction-sections", "malloc"),
+    ("-c -fPIC -fno-plt", "malloc"), ("-c -m32", "malloc"), ("-c -m32 -fno-pie", "malloc"),
+    ("-m32 -pie", "malloc@plt"), ("-m32 -no-pie -fno-pie", "malloc@plt"),
+    ("-m32 -fno-plt", "malloc@got")])
+def test_object_files_and_32_bit_code(perun, flags, malloc):
+    done = perun("callgraph", build_bare(perun, "gcc", *flags.split()))
+    assert "warning" not in done.stderr
+    found = {caller: {name for name in names if "get_pc_thunk" not in name}
+             for caller, names in callees(done.stdout).items()}
+    assert found["by_number"] == {"jumper", "grab"}
+    assert found["grab"] == {malloc}
+    assert {"by_number", "by_text"} <= found["call_text"] & found["choose"]
+    assert "-c" in flags or not {"grab", "jumper", "choose"} & found["call_text"]
+    assert found["main"] - {"choose.cold"} == {"choose"}
+
+
+@pytest.mark.parametrize("flags", ["-c", "-c -ffunction-sections", "-c -m32", "-m32 stub.c"])
+def test_clang_narrows_those_too(perun, flags):
+    file = build_bare(perun, "clang-22", "-fexperimental-call-graph-section", *flags.split())
+    found = callees(perun("callgraph", file).stdout)
+    assert found["call_text"] & {"by_number", "by_text"} == {"by_text"}
+    assert "call_number" not in found["main"]
 
 
 def test_clang_narrows_indirect_calls(plain_perun):

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	succeeds(call_graph_extract(&graph, path, &(struct symbol_paths){ 0 }, true, &counts));
 
 	struct extraction extraction = { .routines = { &(struct routine){ 0 }, 1, 1 } };
-	succeeds(read_clang_section(&extraction, cursor_over(data, size)));
+	succeeds(read_clang_section(&extraction, cursor_over(data, size), 8));
 	vec_release(&extraction.called_types);
 	return 0;
 }

@@ -139,7 +139,8 @@ def chunks(directory):
 SEEDS = {
     "cachegrind": lambda _: [CACHEGRIND],
     "call_elf": lambda directory: [
-        build(directory / "dispatch", "dispatch.c", "-O2", "-s").read_bytes()],
+        build(directory / "dispatch", "dispatch.c", "-O2", flag).read_bytes()
+        for flag in ("-s", "-c")],
     "call_graph": lambda _: [CALL_GRAPH],
     "callgrind": lambda _: [CALLGRIND, CALLGRIND + CALLGRIND + "\n"],
     "chunk": chunks,

@@ -10,26 +10,28 @@ enum {
 	HAS_CALLED_TYPES = 4
 };
 
-static struct cursor take_list(struct cursor *section)
+static struct cursor take_list(struct cursor *section, size_t item_size)
 {
 	uint64_t count = 0;
 	uint8_t byte = 0x80;
 	for (int shift = 0; byte & 0x80 && shift < 64; shift += 7)
 		count |= (uint64_t)((byte = cursor_u8(section)) & 0x7f) << shift;
-	const uint8_t *list = cursor_take(section, count, 8);
-	return list ? cursor_over(list, count * 8) : *section;
+	const uint8_t *list = cursor_take(section, count, item_size);
+	return list ? cursor_over(list, count * item_size) : *section;
 }
 
-struct perun_error *read_clang_section(struct extraction *extraction, struct cursor section)
+struct perun_error *read_clang_section(struct extraction *extraction, struct cursor section,
+				       size_t pointer_size)
 {
 	for (size_t size = cursor_left(&section); cursor_left(&section);) {
 		size_t offset = size - cursor_left(&section);
 		uint8_t version = cursor_u8(&section), flags = cursor_u8(&section);
-		uint64_t entry = cursor_u64(&section), type = cursor_u64(&section);
+		uint64_t entry = pointer_size == 4 ? cursor_u32(&section) : cursor_u64(&section);
+		uint64_t type = cursor_u64(&section);
 		if (flags & HAS_CALLEES)
-			take_list(&section);
-		struct cursor types =
-			flags & HAS_CALLED_TYPES ? take_list(&section) : cursor_over(section.at, 0);
+			take_list(&section, pointer_size);
+		struct cursor types = flags & HAS_CALLED_TYPES ? take_list(&section, 8)
+							       : cursor_over(section.at, 0);
 		if (version || section.overrun)
 			return fail("offset %zu of .llvm.callgraph: %s; give --no-types", offset,
 				    version ? "the version is unknown" : "a record is cut short");
@@ -46,5 +48,5 @@ struct perun_error *read_clang_section(struct extraction *extraction, struct cur
 				     (struct keyed){ (uint64_t)(routine - extraction->routines.at),
 						     cursor_u64(&types) }));
 	}
-	return pairs_sort(&extraction->called_types);
+	return NULL;
 }

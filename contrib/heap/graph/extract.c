@@ -32,6 +32,8 @@ static void builder_release(struct builder *builder)
 static void extraction_release(struct extraction *extraction)
 {
 	vec_release(&extraction->routines);
+	vec_release(&extraction->image);
+	vec_release(&extraction->section_addresses);
 	vec_release(&extraction->slots);
 	vec_release(&extraction->calls);
 	vec_release(&extraction->jumps);
@@ -162,12 +164,14 @@ static struct perun_error *follow_types(struct builder *builder, const pair_vec 
 	return NULL;
 }
 
-static struct perun_error *add_function(struct call_graph *graph, const struct routine *routine)
+static struct perun_error *add_function(struct call_graph *graph, const struct routine *routine,
+					bool has_got)
 {
 	AUTO_FREE char *name = NULL;
 	uint32_t id;
 	TRY(routine->name && *routine->name
-		    ? format_string(&name, routine->is_import ? "%s@got" : "%s", routine->name)
+		    ? format_string(&name, routine->is_import && has_got ? "%s@got" : "%s",
+				    routine->name)
 		    : format_string(&name, "sub_%" PRIx64, routine->entry));
 	TRY(string_id(&graph->names, span_of(name), &id));
 	return vec_push(&graph->functions, (struct keyed){ routine->entry, id });
@@ -186,7 +190,7 @@ static struct perun_error *build(struct extraction *extraction, struct call_grap
 		counts->typed_sites += call->callee == INDIRECT && types.at != types.end;
 	}
 	for (uint32_t i = 0; i < extraction->routines.count; i++) {
-		TRY(add_function(graph, &extraction->routines.at[i]));
+		TRY(add_function(graph, &extraction->routines.at[i], !is_object_file(extraction)));
 		if (!is_target(&extraction->routines.at[i]))
 			continue;
 		TRY(add_target(&builder, i, &onward));
@@ -204,11 +208,31 @@ static struct perun_error *check_kind(const char *path)
 	SCOPED(elf_file) file = { 0 };
 	if (!elf_file_open(path, &file))
 		return errno == ENOEXEC ? fail("this is no ELF file") : fail("cannot read it: %m");
-	if (file.header.e_machine != EM_X86_64 || file.header.e_ident[EI_CLASS] != ELFCLASS64)
-		return fail("only x86-64 code can be disassembled for a call graph");
-	if (file.header.e_type != ET_EXEC && file.header.e_type != ET_DYN)
-		return fail("this is no program or shared library; link it first");
+	if (file.header.e_machine != EM_X86_64 && file.header.e_machine != EM_386)
+		return fail("only x86 code can be disassembled for a call graph");
+	if (file.header.e_type != ET_EXEC && file.header.e_type != ET_DYN &&
+	    file.header.e_type != ET_REL)
+		return fail("this is no program, shared library or object file");
 	return NULL;
+}
+
+/* An object file may have several. */
+static struct perun_error *read_types(struct extraction *extraction)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = next_section(extraction, section, &header));) {
+		Elf_Data *data = span_is(section_name(extraction, &header), CLANG_SECTION)
+					 ? elf_getdata(section, NULL)
+					 : NULL;
+		const void *bytes = !data ? NULL
+				    : is_object_file(extraction)
+					    ? bytes_at(extraction, header.sh_addr, data->d_size)
+					    : data->d_buf;
+		if (bytes)
+			TRY(read_clang_section(extraction, cursor_over(bytes, data->d_size),
+					       pointer_size(extraction)));
+	}
+	return pairs_sort(&extraction->called_types);
 }
 
 struct perun_error *call_graph_extract(struct call_graph *graph, const char *path,
@@ -222,20 +246,19 @@ struct perun_error *call_graph_extract(struct call_graph *graph, const char *pat
 	TRY(binary_set_add(&set, span_of(absolute ? absolute : path), (struct binary_identity){ 0 },
 			   &binary));
 	TRY(binary_open(&set, binary));
-	SCOPED(extraction) extraction = { .file = &binary->code };
+	SCOPED(extraction) extraction = { .file = &binary->code,
+					  .is_32_bit = binary->code.header.e_machine == EM_386 };
 	if (!binary->problem)
 		TRY(find_routines(&extraction, binary));
 	bool has_code = false;
 	vec_for_each(routine, &extraction.routines)
 		has_code |= routine->size > 0;
 	if (!has_code)
-		return fail("it has no section of code; give the binary, not its debug file");
+		return fail(
+			"it has no section of code; give the binary, not its debug file or an object file for LTO");
 	TRY(sweep_routines(&extraction));
 
-	GElf_Shdr header;
-	Elf_Scn *section = elf_file_section(&binary->code, ".llvm.callgraph", &header);
-	Elf_Data *data = section && uses_types ? elf_getdata(section, NULL) : NULL;
-	if (data && data->d_buf)
-		TRY(read_clang_section(&extraction, cursor_over(data->d_buf, data->d_size)));
+	if (uses_types)
+		TRY(read_types(&extraction));
 	return build(&extraction, graph, ret);
 }

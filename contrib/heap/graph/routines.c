@@ -2,6 +2,44 @@
 
 #include "contrib/heap/graph/extract.h"
 
+Elf_Scn *next_section(const struct extraction *extraction, Elf_Scn *section, GElf_Shdr *ret)
+{
+	section = elf_nextscn(extraction->file->elf, section);
+	if (!section || !gelf_getshdr(section, ret))
+		return NULL;
+	if (elf_ndxscn(section) < extraction->section_addresses.count)
+		ret->sh_addr = extraction->section_addresses.at[elf_ndxscn(section)];
+	return section;
+}
+
+struct span section_name(const struct extraction *extraction, const GElf_Shdr *header)
+{
+	size_t names = 0;
+	elf_getshdrstrndx(extraction->file->elf, &names);
+	return span_of(elf_strptr(extraction->file->elf, names, header->sh_name));
+}
+
+const uint8_t *bytes_at(const struct extraction *extraction, uint64_t address, uint64_t size)
+{
+	if (!is_object_file(extraction))
+		return elf_file_bytes(extraction->file, address, size);
+	uint64_t offset = address - OBJECT_BASE, total = extraction->image.count;
+	return offset < total && size <= total - offset
+		       ? (const uint8_t *)extraction->image.at + offset
+		       : NULL;
+}
+
+bool read_relocation(Elf_Scn *section, const GElf_Shdr *header, int index, GElf_Rela *ret)
+{
+	GElf_Rel plain;
+	if (header->sh_type == SHT_RELA)
+		return gelf_getrela(elf_getdata(section, NULL), index, ret);
+	if (header->sh_type != SHT_REL || !gelf_getrel(elf_getdata(section, NULL), index, &plain))
+		return false;
+	*ret = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
+	return true;
+}
+
 uint32_t routine_at(const struct extraction *extraction, uint64_t address)
 {
 	size_t after = vec_upper_bound(&extraction->routines, entry, address);
@@ -43,11 +81,8 @@ static struct perun_error *add_unwind_entries(const struct elf_file *file, pair_
 static struct perun_error *split_section(struct extraction *extraction, const struct binary *binary,
 					 const pair_vec *starts, const GElf_Shdr *header)
 {
-	const uint8_t *code = elf_file_bytes(extraction->file, header->sh_addr, header->sh_size);
-	size_t names = 0;
-	elf_getshdrstrndx(extraction->file->elf, &names);
-	bool has_stubs = span_starts(
-		span_of(elf_strptr(extraction->file->elf, names, header->sh_name)), ".plt");
+	const uint8_t *code = bytes_at(extraction, header->sh_addr, header->sh_size);
+	bool has_stubs = span_starts(section_name(extraction, header), ".plt");
 	size_t next = vec_upper_bound(starts, key, header->sh_addr);
 	for (uint64_t at = 0, end; code && at < header->sh_size; at = end, next++) {
 		end = next < starts->count
@@ -61,6 +96,9 @@ static struct perun_error *split_section(struct extraction *extraction, const st
 	}
 	return NULL;
 }
+
+_Static_assert(R_386_JMP_SLOT == R_X86_64_JUMP_SLOT && R_386_GLOB_DAT == R_X86_64_GLOB_DAT,
+	       "one test serves both");
 
 static struct perun_error *add_slot(struct extraction *extraction, const GElf_Rela *relocation,
 				    Elf_Scn *symbols)
@@ -91,26 +129,40 @@ static uint64_t entry_of(const void *routine)
 	return ((const struct routine *)routine)->entry;
 }
 
+static struct perun_error *list_starts(struct extraction *extraction, const struct binary *binary,
+				       pair_vec *starts)
+{
+	GElf_Shdr header;
+	if (elf_file_section(extraction->file, ".got.plt", &header) ||
+	    elf_file_section(extraction->file, ".got", &header))
+		extraction->got = header.sh_addr;
+	TRY(vec_push(starts, (struct keyed){ extraction->file->header.e_entry, 0 }));
+	vec_for_each(symbol, &binary->table.symbols)
+		TRY(vec_push(starts, (struct keyed){ symbol->start, 0 }));
+	return add_unwind_entries(extraction->file, starts);
+}
+
 struct perun_error *find_routines(struct extraction *extraction, const struct binary *binary)
 {
 	Elf *elf = extraction->file->elf;
 	SCOPED_VEC pair_vec starts = { 0 };
-	TRY(vec_push(&starts, (struct keyed){ extraction->file->header.e_entry, 0 }));
-	vec_for_each(symbol, &binary->table.symbols)
-		TRY(vec_push(&starts, (struct keyed){ symbol->start, 0 }));
-	TRY(add_unwind_entries(extraction->file, &starts));
+	TRY(is_object_file(extraction) ? link_object_file(extraction, &starts)
+				       : list_starts(extraction, binary, &starts));
 	TRY(pairs_sort(&starts));
 
 	GElf_Shdr header;
-	for (Elf_Scn *section = NULL;
-	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+	for (Elf_Scn *section = NULL; (section = next_section(extraction, section, &header));) {
 		if (header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_EXECINSTR)
 			TRY(split_section(extraction, binary, &starts, &header));
-		Elf_Data *data = header.sh_type == SHT_RELA ? elf_getdata(section, NULL) : NULL;
 		GElf_Rela relocation;
-		for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
+		for (int i = 0; !is_object_file(extraction) &&
+				read_relocation(section, &header, i, &relocation);
+		     i++)
 			TRY(add_slot(extraction, &relocation, elf_getscn(elf, header.sh_link)));
 	}
 	TRY(pairs_sort(&extraction->slots));
-	return vec_sort_by_key(&extraction->routines, entry_of);
+	TRY(vec_sort_by_key(&extraction->routines, entry_of));
+	if (is_object_file(extraction))
+		name_object_routines(extraction);
+	return NULL;
 }

@@ -7,10 +7,23 @@ struct decoded {
 	uint64_t end;
 };
 
-static bool is_relative_to_pc(const ZydisDecodedInstruction *instruction)
+static uint64_t wrapped(const struct extraction *extraction, uint64_t address)
 {
-	return instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
-	       instruction->raw.modrm.mod == 0 && instruction->raw.modrm.rm == 5;
+	return extraction->is_32_bit ? (uint32_t)address : address;
+}
+
+/* That of its memory operand, or 0. In 32-bit code, any base register may be the GOT's. */
+static uint64_t operand_address(const struct extraction *extraction, const struct decoded *at)
+{
+	const ZydisDecodedInstructionRaw *raw = &at->instruction.raw;
+	uint64_t displacement = (uint64_t)raw->disp.value;
+	if (!(at->instruction.attributes & ZYDIS_ATTRIB_HAS_MODRM))
+		return 0;
+	if (raw->modrm.mod == 0 && raw->modrm.rm == 5)
+		return wrapped(extraction, displacement + (extraction->is_32_bit ? 0 : at->end));
+	return extraction->is_32_bit && raw->modrm.mod == 2
+		       ? wrapped(extraction, extraction->got + displacement)
+		       : 0;
 }
 
 static void take_address_of(struct extraction *extraction, uint64_t address)
@@ -26,24 +39,24 @@ static bool find_target(const struct extraction *extraction, const struct decode
 {
 	const ZydisDecodedInstruction *instruction = &at->instruction;
 	if (instruction->raw.imm[0].is_relative) {
-		*ret = at->end + (uint64_t)instruction->raw.imm[0].value.s;
+		*ret = wrapped(extraction, at->end + (uint64_t)instruction->raw.imm[0].value.s);
 		return true;
 	}
-	if (!is_relative_to_pc(instruction))
-		return false;
-	struct pair_range slot =
-		pairs_with(&extraction->slots, at->end + (uint64_t)instruction->raw.disp.value);
+	struct pair_range slot = pairs_with(&extraction->slots, operand_address(extraction, at));
 	*ret = slot.at != slot.end ? slot.at->payload : 0;
 	return slot.at != slot.end;
 }
 
-/* A switch is "notrack jmp", or "add %base,%reg; jmp *%reg". */
+/* A switch is "notrack jmp", or "add %base,%reg; jmp *%reg". 32-bit code may add from its table. */
 static bool is_switch(const ZydisDecodedInstruction *jump, const ZydisDecodedInstruction *previous)
 {
 	if (jump->attributes & ZYDIS_ATTRIB_HAS_NOTRACK)
 		return true;
-	return jump->raw.modrm.mod == 3 && previous->mnemonic == ZYDIS_MNEMONIC_ADD &&
-	       previous->opcode == 0x01 && previous->raw.modrm.mod == 3 &&
+	if (jump->raw.modrm.mod != 3 || previous->mnemonic != ZYDIS_MNEMONIC_ADD)
+		return false;
+	if (previous->opcode == 0x03 && jump->machine_mode != ZYDIS_MACHINE_MODE_LONG_64)
+		return previous->raw.modrm.reg == jump->raw.modrm.rm;
+	return previous->opcode == 0x01 && previous->raw.modrm.mod == 3 &&
 	       previous->raw.modrm.rm == jump->raw.modrm.rm &&
 	       previous->raw.rex.B == jump->raw.rex.B;
 }
@@ -54,9 +67,11 @@ static bool is_table_of_labels(const struct extraction *extraction, uint32_t ind
 {
 	if (jump->raw.modrm.mod || jump->raw.modrm.rm != 4 || jump->raw.sib.base != 5)
 		return false;
-	const uint8_t *first = elf_file_bytes(extraction->file, (uint64_t)jump->raw.disp.value, 8);
-	return first && routine_at(extraction, load_u64(first)) == index &&
-	       !routine_entered_at(extraction, load_u64(first));
+	size_t size = pointer_size(extraction);
+	const uint8_t *first =
+		bytes_at(extraction, wrapped(extraction, (uint64_t)jump->raw.disp.value), size);
+	return first && routine_at(extraction, load_pointer(first, size)) == index &&
+	       !routine_entered_at(extraction, load_pointer(first, size));
 }
 
 static struct perun_error *note_jump(struct extraction *extraction, uint32_t index,
@@ -89,14 +104,17 @@ static struct perun_error *note_instruction(struct extraction *extraction, uint3
 		struct call_site call = { at->end, index, INDIRECT };
 		if (find_target(extraction, at, &address))
 			call.callee = routine_at(extraction, address);
-		return call.callee == NONE ? NULL : vec_push(&extraction->calls, call);
+		/* 32-bit code learns where it is by a call of the next instruction. */
+		bool is_sham = address == at->end && call.callee == index;
+		return call.callee == NONE || is_sham ? NULL : vec_push(&extraction->calls, call);
 	}
 	if (instruction->mnemonic == ZYDIS_MNEMONIC_JMP || instruction->raw.imm[0].is_relative)
 		return note_jump(extraction, index, at, previous);
-	if (is_relative_to_pc(instruction))
-		take_address_of(extraction, at->end + (uint64_t)instruction->raw.disp.value);
-	if (extraction->file->header.e_type == ET_EXEC && instruction->raw.imm[0].size >= 32)
-		take_address_of(extraction, instruction->raw.imm[0].value.u);
+	uint64_t operand = operand_address(extraction, at);
+	if (operand)
+		take_address_of(extraction, operand);
+	if (extraction->file->header.e_type != ET_DYN && instruction->raw.imm[0].size >= 32)
+		take_address_of(extraction, wrapped(extraction, instruction->raw.imm[0].value.u));
 	return NULL;
 }
 
@@ -126,17 +144,18 @@ static struct perun_error *sweep(struct extraction *extraction, const ZydisDecod
 /* This finds pointers in data, the addends of relocations, and exported symbols alike. */
 static void scan_data(struct extraction *extraction)
 {
-	const struct elf_file *file = extraction->file;
+	size_t size = pointer_size(extraction);
 	GElf_Shdr header;
-	for (Elf_Scn *section = NULL;
-	     (section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header);) {
-		const uint8_t *bytes = elf_file_bytes(file, header.sh_addr, header.sh_size);
+	for (Elf_Scn *section = NULL; (section = next_section(extraction, section, &header));) {
+		const uint8_t *bytes = bytes_at(extraction, header.sh_addr, header.sh_size);
 		if (!bytes || (header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) != SHF_ALLOC)
 			continue;
-		for (uint64_t at = -header.sh_addr % 8; at + 8 <= header.sh_size; at += 8) {
+		for (uint64_t at = -header.sh_addr % size; at + size <= header.sh_size;
+		     at += size) {
 			struct routine *routine =
-				routine_entered_at(extraction, load_u64(bytes + at));
-			if (routine && !routine->is_import)
+				routine_entered_at(extraction, load_pointer(bytes + at, size));
+			/* Where it is linked, relocations hold the addresses of slots. */
+			if (routine && (!routine->is_import || is_object_file(extraction)))
 				routine->is_address_taken = true;
 		}
 	}
@@ -167,7 +186,10 @@ static struct perun_error *join_cold_parts(struct extraction *extraction)
 struct perun_error *sweep_routines(struct extraction *extraction)
 {
 	ZydisDecoder decoder;
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (extraction->is_32_bit)
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+	else
+		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	for (size_t i = 0; i < extraction->routines.count; i++)
 		TRY(sweep(extraction, &decoder, (uint32_t)i));
 	scan_data(extraction);
