@@ -70,6 +70,16 @@ static struct perun_error *configure(const struct arguments *arguments,
 	return NULL;
 }
 
+static bool is_brief(const struct plan *plan)
+{
+	vec_for_each(step, &plan->steps)
+		vec_for_each(member, &step->members)
+			if (!member->collector->is_brief ||
+			    !member->collector->is_brief(member->state))
+				return false;
+	return true;
+}
+
 static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
 {
 	const struct record_choices *choices = values_of(arguments, &options)->values;
@@ -85,7 +95,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	TRY(check_series(&request));
 	SCOPED(batch) batch = { store, arguments->name, .labels = &arguments->labels };
 	TRY(batch_start(&batch));
-	if (!recording.command_count && !recording.duration)
+	if (!recording.command_count && !recording.duration && !is_brief(&plan))
 		say("recording until Ctrl-C");
 	return record_series(&request, &batch, status);
 }

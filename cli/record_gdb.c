@@ -66,6 +66,11 @@ static struct perun_error *configure(void *state, const void *values,
 	return find_gdb_extension(&gdb->extension);
 }
 
+static bool is_brief(const void *state)
+{
+	return ((const struct gdb_state *)state)->choices->snapshot;
+}
+
 /* Yama lets only ancestors trace a process, unless it names another; GDB is our child too. */
 static void admit_siblings(void)
 {
@@ -256,6 +261,7 @@ const struct collector gdb_collector = {
 	.options = &options,
 	.state_size = sizeof(struct gdb_state),
 	.configure = configure,
+	.is_brief = is_brief,
 	.prepare = prepare,
 	.attach = attach,
 	.has_ended = has_ended,

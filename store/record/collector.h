@@ -47,6 +47,8 @@ struct collector {
 	/** Check the @values of its options before anything runs. @state is zeroed. */
 	struct perun_error *(*configure)(void *state, const void *values,
 					 const struct recording *recording);
+	/** Whether, as configured, it takes one look and ends without being told to. */
+	bool (*is_brief)(const void *state);
 	/** Before the program starts: change its words, and add to its environment. */
 	struct perun_error *(*prepare)(void *state, struct execution *execution);
 	/** While the program waits before its exec. This is not counted as its time. */

@@ -47,7 +47,7 @@ def test_calls_are_counted_from_the_start(plain_perun, app):
 def test_a_snapshot_of_a_process(plain_perun, app):
     with server(app) as pid:
         done = plain_perun("record", "--with", "gdb", "--snapshot", "--pid", pid)
-    assert done.stdout.startswith("7 threads: ")
+    assert done.stdout.startswith("7 threads: ") and "Ctrl-C" not in done.stderr
     assert inclusive(plain_perun, "app", "threads")["waiter"] == 7
 
 
