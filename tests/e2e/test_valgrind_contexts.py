@@ -135,6 +135,20 @@ def test_a_signal_from_outside(valgrind, counted, number):
     assert report["runs"][0]["failed"] and own(report, "calls")["leak"] == 1
 
 
+def test_a_program_that_mostly_waits_has_checkpoints(plain_perun):
+    source = plain_perun.write("idle.c", """#include <signal.h>
+        #include <unistd.h>
+        void tick(void) { usleep(300000); }
+        int main(void) {
+            for (int i = 0; i < 5; i++) tick();
+            if (!fork()) kill(getppid(), SIGKILL);
+            else pause();
+        }""")
+    plain_perun("record", "--with", "valgrind", "--valgrind-arg=--checkpoint=1", "--name", "run",
+                build(source.with_suffix(""), str(source)), status=137)
+    assert own(plain_perun.json("report", "run"), "calls")["tick"] >= 1
+
+
 def test_a_store_that_cannot_be_written(valgrind, counted):
     obstacle = valgrind.perun.write("it's.db", "no store")
     _, err = valgrind.run("perun", "-q", f"--perun-store={obstacle}", counted)

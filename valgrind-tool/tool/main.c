@@ -42,18 +42,22 @@ static void checkpoint_if_due(void)
 	plan_checkpoint();
 }
 
-/* This is called for each slice of a thread's time, and after each system call. */
+/*
+ * This is called for each slice of a thread's time, and after each system call. Reading the clock
+ * is a system call too, so the processor's counter says when to. It also runs as the program waits.
+ */
 static void resume_client(ThreadId id, ULong blocks)
 {
 	enum {
-		BLOCKS_BETWEEN_LOOKS = 1 << 20
+		TICKS_BETWEEN_LOOKS = 1 << 24
 	};
-	static ULong next_look;
+	static uint64_t last_look;
 	switch_thread(id);
 	if (!running.thread->tid)
 		running.thread->tid = VG_(gettid)();
-	if (blocks >= next_look) {
-		next_look = blocks + BLOCKS_BETWEEN_LOOKS;
+	uint64_t ticks = __builtin_ia32_rdtsc();
+	if (ticks - last_look >= TICKS_BETWEEN_LOOKS) {
+		last_look = ticks;
 		checkpoint_if_due();
 	}
 }
