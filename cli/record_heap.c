@@ -38,7 +38,7 @@ struct heap_state {
 static struct perun_error *find_library(char **ret)
 {
 	AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
-	TRY(format_string(ret, "%s/lib/perun/libperun-heap.so", own ? dirname(dirname(own)) : ""));
+	TRY(format_string(ret, "%s/lib/perun/" LEDGER_LIBRARY, own ? dirname(dirname(own)) : ""));
 	return access(*ret, R_OK)
 		       ? fail("there is no '%s'; it is built on x86-64 with glibc 2.35 or later",
 			      *ret)
@@ -77,7 +77,7 @@ static struct perun_error *preload(struct execution *execution, const char *libr
 {
 	if (strpbrk(library, " :")) {
 		const char *link = NULL;
-		TRY(execution_file(execution, "libperun-heap.so", &link));
+		TRY(execution_file(execution, LEDGER_LIBRARY, &link));
 		if (strpbrk(link, " :") || symlink(library, link))
 			return fail(
 				"cannot preload '%s', as its path has a space or a colon; set TMPDIR to one that has none",

@@ -4,13 +4,15 @@
  *
  * After the head come chunks of whole pages. A chunk belongs to one image, which is a process
  * between two execs, and holds records. An image's objects, sites, threads and contexts are
- * numbered in the order of their records. Numbers are little-endian.
+ * numbered in the order of their records. A chunk of no image holds one launch. Numbers are
+ * little-endian.
  */
 #pragma once
 
 #include "base/common.h"
 
 #define LEDGER_VARIABLE "PERUN_HEAP_LEDGER"
+#define LEDGER_LIBRARY "libperun-heap.so"
 #define LEDGER_MAGIC "\211PERUNHP"
 
 enum {
@@ -34,8 +36,15 @@ _Static_assert(sizeof(struct ledger_head) == LEDGER_PAGE, "the head is one page"
 
 /** All zeros if its process was killed just as it claimed it. */
 struct ledger_chunk {
-	uint64_t image; /* the offset of the image's first chunk */
+	uint64_t image; /* the offset of the image's first chunk, or 0 */
 	uint32_t size, used;
+};
+
+/** A program that was started. If no image of its process follows, it could not be watched. */
+struct ledger_launch {
+	uint64_t time; /* 0 if it failed */
+	int32_t pid;   /* 0 if it is unknown */
+	char program[244];
 };
 
 enum record_kind {

@@ -30,6 +30,11 @@ def paths(tmp_path_factory):
     return build(tmp_path_factory.mktemp("heap") / "paths", "paths.c", *BARE)
 
 
+@pytest.fixture(scope="module")
+def launcher(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("heap") / "launcher", "launcher.c", "-D_GNU_SOURCE")
+
+
 def record(perun, *words, name="run", collector="heap", **options):
     return perun("record", "--with", collector, "--name", name, *words, **options)
 
@@ -164,6 +169,20 @@ def test_fork_and_exec(plain_perun, allocators):
         "children;malloc": 500, "children;leak;malloc": 3000, "hold;malloc": 3000000}
     assert below_main(plain_perun, "leaked_bytes") == {"children;leak;malloc": 1000}
     assert below_main(plain_perun, "heap_peak") == {"hold;malloc": 3000000}
+
+
+@pytest.mark.parametrize("way", ["execl", "execle", "execlp", "execv", "execvp", "fexecve",
+                                 "execveat", "posix_spawn", "posix_spawnp", "system", "popen"])
+def test_a_child_that_cannot_be_watched_is_reported(plain_perun, launcher, way):
+    static = compile_text(plain_perun, "static.c", "int main(void) { return 0; }", "-static")
+    done = record(plain_perun, launcher, way, "/bin/echo")
+    assert done.stdout == "a b\n" and "warning" not in done.stderr
+    assert "libperun" not in plain_perun("report", "--json", "run").stdout
+    assert "warning" not in record(plain_perun, launcher, way, "/etc/passwd").stderr
+    for words in ([static], ["/bin/echo", "cleared"]):
+        warnings = re.findall("warning.*", record(plain_perun, launcher, way, *words).stderr)
+        assert len(warnings) == 1 and "heap of 1 of the programs" in warnings[0]
+        assert f"'{words[0]}'" in warnings[0] or "'/bin/sh'" in warnings[0]
 
 
 def test_a_library_in_the_place_of_a_closed_one(plain_perun):

@@ -4,6 +4,7 @@
  *   hooks.c, operators.c  the C and C++ functions that it stands in for
  *   exports.c             the operators of libraries that were opened
  *   process.c             start, end and threads
+ *   launches.c            the programs that it starts
  *   walk.c                from registers to a stack and its hash
  *   sites.c               what is known about each return address
  *   contexts.c            what is kept of a stack
@@ -165,6 +166,9 @@ void *export_for(const struct link_map *caller, const char *name);
 
 /* process.c */
 
+/** Whether there is a ledger. Unlike thread_enter(), this suits a child of vfork. */
+bool is_recording(void);
+
 /** The calling thread, made busy; NULL if it was, or if nothing is counted. */
 struct thread *thread_enter(void);
 
@@ -228,6 +232,9 @@ struct context *context_of(struct thread *thread);
 /* room.c */
 
 bool ledger_open(const char *path);
+
+/** Write at @offset, or for 0 in a new chunk, and return where. It needs no lock and no image. */
+uint64_t ledger_put_launch(uint64_t offset, const struct ledger_launch *launch);
 
 /** Zeros for the payload of a record. It counts once it is committed. */
 void *ledger_reserve(enum record_kind kind, uint32_t value, size_t size);

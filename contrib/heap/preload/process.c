@@ -32,6 +32,11 @@ static bool find_ledger(void)
 	return false;
 }
 
+bool is_recording(void)
+{
+	return process || find_ledger();
+}
+
 static void start_image(void)
 {
 	process->pid = getpid();
@@ -88,7 +93,7 @@ static __attribute__((noinline)) struct thread *start_thread(struct thread **buc
 
 struct thread *thread_enter(void)
 {
-	if (UNLIKELY((!process && !find_ledger()) || process->state == PROCESS_STOPPED))
+	if (UNLIKELY(!is_recording() || process->state == PROCESS_STOPPED))
 		return NULL;
 	pthread_t self = (pthread_t)__builtin_thread_pointer();
 	clockid_t clock = 0;

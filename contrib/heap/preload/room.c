@@ -118,6 +118,22 @@ bool ledger_open(const char *path)
 	       ledger->version == LEDGER_VERSION;
 }
 
+uint64_t ledger_put_launch(uint64_t offset, const struct ledger_launch *launch)
+{
+	if (!offset)
+		offset = __atomic_fetch_add(&ledger->size, LEDGER_PAGE, __ATOMIC_RELAXED);
+	struct ledger_chunk *chunk = map_ledger(offset, LEDGER_PAGE);
+	if (!chunk) {
+		__atomic_fetch_add(&ledger->stopped_images, 1, __ATOMIC_RELAXED);
+		return 0;
+	}
+	memcpy(chunk + 1, launch, sizeof(*launch));
+	chunk->used = sizeof(*chunk) + sizeof(*launch);
+	__atomic_store_n(&chunk->size, LEDGER_PAGE, __ATOMIC_RELEASE);
+	munmap(chunk, LEDGER_PAGE);
+	return offset;
+}
+
 /* Chunks start small, as a script may run thousands of short processes. */
 static bool add_chunk(size_t needed)
 {

@@ -16,6 +16,7 @@ void ledger_release(struct ledger *ledger)
 		vec_release(&image->edges);
 	}
 	vec_release(&ledger->images);
+	vec_release(&ledger->unwatched);
 	vec_release(&ledger->bytes);
 }
 
@@ -111,6 +112,10 @@ static struct perun_error *parse_chunk(struct ledger *ledger, const struct ledge
 		return fail("offset %zu: a chunk has an impossible size" DAMAGED, offset);
 	size_t size = MIN(chunk->used, ledger->bytes.count - offset);
 	ledger->is_cut_short |= size < chunk->used;
+	if (!chunk->image)
+		return size < sizeof(*chunk) + sizeof(struct ledger_launch)
+			       ? NULL
+			       : vec_push(&ledger->unwatched, (const void *)(chunk + 1));
 	if (chunk->image == offset && size > sizeof(*chunk))
 		TRY(vec_push(&ledger->images, (struct heap_image){ .offset = offset }));
 	size_t after = vec_upper_bound(&ledger->images, offset, chunk->image);
@@ -137,6 +142,19 @@ static uint64_t callee_of(const void *edge)
 	return ((const struct ledger_edge *)edge)->callee;
 }
 
+/* Whether the program got an image. If not, it has still replaced that of its process. */
+static bool settle_launch(struct ledger *ledger, const struct ledger_launch *launch,
+			  const struct keyed *by_pid, size_t after)
+{
+	if (!after || by_pid[after - 1].key != (uint32_t)launch->pid)
+		return false;
+	struct heap_image *last = &ledger->images.at[by_pid[after - 1].payload];
+	if (last->state->start_time >= launch->time)
+		return true;
+	last->was_replaced = !last->state->has_exited;
+	return false;
+}
+
 static struct perun_error *finish_images(struct ledger *ledger)
 {
 	SCOPED_VEC VEC(struct keyed) by_pid = { 0 };
@@ -150,6 +168,13 @@ static struct perun_error *finish_images(struct ledger *ledger)
 		earlier->was_replaced =
 			by_pid.at[i].key == by_pid.at[i - 1].key && !earlier->state->has_exited;
 	}
+	size_t kept = 0;
+	vec_for_each(launch, &ledger->unwatched) {
+		size_t after = vec_upper_bound(&by_pid, key, (uint32_t)(*launch)->pid);
+		if ((*launch)->time && !settle_launch(ledger, *launch, by_pid.at, after))
+			ledger->unwatched.at[kept++] = *launch;
+	}
+	ledger->unwatched.count = kept;
 	return NULL;
 }
 

@@ -246,6 +246,19 @@ static const struct heap_image *with_highest_peak(const struct ledger *ledger)
 	return highest;
 }
 
+static struct perun_error *describe_unwatched(struct heap_reader *reader)
+{
+	size_t count = reader->ledger.unwatched.count;
+	if (!count)
+		return NULL;
+	const struct ledger_launch *first = *reader->ledger.unwatched.at;
+	struct span program = field_text(first->program, sizeof(first->program));
+	return builder_loss(
+		reader->builder, "unwatched", count,
+		"the heap of %zu of the programs that it started is not counted, first of '%.*s', which may be static, setuid, 32-bit or without our LD_PRELOAD; try --with valgrind",
+		count, (int)program.length, program.at);
+}
+
 /* The first process stands for the run, through all its execs. */
 static struct perun_error *describe_processes(struct heap_reader *reader)
 {
@@ -266,7 +279,7 @@ static struct perun_error *describe_processes(struct heap_reader *reader)
 	}
 	TRY(builder_loss(
 		builder, "unfinished", unfinished,
-		"%zu of %zu processes were killed, still ran, or became a program that cannot be watched; what they held counts as leaked",
+		"%zu of %zu processes were killed or still ran; what they held counts as leaked",
 		unfinished, total));
 	TRY(builder_loss(
 		builder, "own_malloc", with_own_malloc,
@@ -327,6 +340,7 @@ static struct perun_error *heap_read(struct input **input, const struct read_opt
 		TRY(add_snapshots(&reader, image));
 	}
 	TRY(describe_processes(&reader));
+	TRY(describe_unwatched(&reader));
 	TRY(describe_stacks(&reader));
 	return namer_finish(&reader.namer);
 }

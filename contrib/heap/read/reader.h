@@ -51,6 +51,7 @@ struct ledger {
 	byte_vec bytes;
 	const struct ledger_head *head;
 	VEC(struct heap_image) images;
+	VEC(const struct ledger_launch *) unwatched; /* while it is parsed, all launches */
 	bool is_cut_short;
 };
 
