@@ -122,6 +122,15 @@ static struct perun_error *pair_metrics(struct overlay *overlay, const char *nam
 	}
 	if (overlay->metrics.count)
 		return NULL;
+	vec_for_each(metric, &base->metrics) {
+		uint32_t namesake = profile_find_metric(target, metric->name);
+		if (namesake != NONE && (!name || metric == &base->metrics.at[chosen]) &&
+		    strcmp(metric->source, target->metrics.at[namesake].source) != 0)
+			return fail(
+				"no metric to compare: %s is from %s in the base and from %s in the target, "
+				"which count differently; collect both in the same way",
+				metric->name, metric->source, target->metrics.at[namesake].source);
+	}
 	AUTO_FREE char *ours = NULL;
 	AUTO_FREE char *theirs = NULL;
 	TRY(list_metrics(base, &ours));

@@ -112,3 +112,10 @@ def test_an_exact_count_that_repeats_has_no_noise(perun):
                   input=f"events: Ir\nfn=steady\n1 {steady}\nfn=noisy\n1 {noisy}\n")
     [row] = (row for row in perun.json("diff", "a", "b")["functions"] if row["name"] == "steady")
     assert (row["verdict"], row["low"], row["high"]) == ("worse", 20, 20)
+
+
+def test_namesakes_from_other_collectors_are_not_compared(perun):
+    counts = "cmd: a\nevents: Ir\nfl=a.c\nfn=f\n1 5\n"
+    line = perun.refuses("diff", perun.write("a", f"# callgrind format\n{counts}"),
+                         perun.write("b", f"desc: I1 cache: 8 B\n{counts}summary: 5\n"))
+    assert "Ir is from callgrind in the base and from cachegrind in the target" in line
