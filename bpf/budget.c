@@ -9,7 +9,7 @@
 struct usage {
 	uint32_t probe;
 	int64_t calls, overhead, time; /* the time is with its callees */
-	bool is_outermost;
+	int64_t outermost_calls;
 };
 
 static uint64_t time_per_call(const void *element)
@@ -31,8 +31,8 @@ static struct perun_error *add_up(const struct trace_tree *tree, struct usage *u
 		struct usage *usage = &usages[node_probe(node)];
 		usage->calls += (int64_t)node->calls;
 		usage->overhead += node_overhead(tree, node);
-		usage->is_outermost |=
-			node_probe(&tree->nodes[node_parent(node) - 1]) == PROBE_THREAD;
+		if (node_probe(&tree->nodes[node_parent(node) - 1]) == PROBE_THREAD)
+			usage->outermost_calls += (int64_t)node->calls;
 		total->overhead += node_overhead(tree, node);
 		total->time += times[slot];
 		for (const struct trace_node *above = node; node_probe(above) < PROBE_THREAD;
@@ -43,7 +43,7 @@ static struct perun_error *add_up(const struct trace_tree *tree, struct usage *u
 }
 
 struct perun_error *meet_budget(const struct trace_tree *tree, struct probe_list *probes,
-				double budget, int64_t cpu_time, double *ret)
+				double budget, int64_t cpu_time, int64_t bare_time, double *ret)
 {
 	SCOPED_VEC VEC(struct usage) usages = { 0 };
 	struct usage total = { 0 };
@@ -53,15 +53,22 @@ struct perun_error *meet_budget(const struct trace_tree *tree, struct probe_list
 	TRY(add_up(tree, usages.at, &total));
 	TRY(vec_sort_by_key(&usages, time_per_call));
 	double untraced = (double)MAX(MAX(cpu_time - total.overhead, total.time), 1);
-	double left = (double)total.overhead;
+	/* In a real program probes cost more than in the calibration's loop, where all is cached.
+	 */
+	double scale = 1;
+	if (bare_time && total.overhead && bare_time < cpu_time - total.overhead) {
+		untraced = (double)bare_time;
+		scale = (double)(cpu_time - bare_time) / (double)total.overhead;
+	}
+	double left = scale * (double)total.overhead;
 	/* The outermost functions stay, or their callees' time would be nobody's. */
 	vec_for_each(usage, &usages) {
 		if (left <= budget * untraced)
 			break;
-		if (usage->is_outermost ||
-		    (double)usage->overhead <= LEAST_WORTH_DROPPING * untraced)
+		if (2 * usage->outermost_calls >= usage->calls ||
+		    scale * (double)usage->overhead <= LEAST_WORTH_DROPPING * untraced)
 			continue;
-		left -= (double)usage->overhead;
+		left -= scale * (double)usage->overhead;
 		TRY(probe_drop(probes, &probes->all.at[usage->probe],
 			       "over the budget: %s calls of %s",
 			       format_amount((double)usage->calls, "").text,

@@ -90,7 +90,9 @@ struct perun_error *place_events(struct harvest *harvest,
 
 /**
  * Drop from @probes, which are those of @tree, the hot and tiny functions, until the others add at
- * most @budget of the time. @cpu_time is what the traced run took. Gives the overhead that is left.
+ * most @budget of the time. @cpu_time is what the traced run took, and @bare_time what one
+ * without probes took, or 0. Gives the overhead that is left.
  */
 struct perun_error *meet_budget(const struct trace_tree *tree, struct probe_list *probes,
-				double budget, int64_t cpu_time, double *ret) MUST_CHECK;
+				double budget, int64_t cpu_time, int64_t bare_time,
+				double *ret) MUST_CHECK;

@@ -20,6 +20,7 @@ struct probe {
 
 	const char *dropped; /* the reason, or NULL */
 	bool is_missed;	     /* it was dropped, but is expected in the results */
+	bool has_failed;     /* to attach, which a dry run does not show */
 };
 
 struct probe_list {

@@ -94,7 +94,8 @@ struct perun_error *find_kernel_functions(struct finder *finder, const struct re
 }
 
 /* @path ends in SYSTEM/NAME/format. */
-static struct perun_error *add_tracepoint(struct finder *finder, char *path)
+static struct perun_error *add_tracepoint(struct finder *finder, const struct request *request,
+					  char *path)
 {
 	SCOPED_VEC byte_vec format = { 0 };
 	AUTO_FREE char *name = NULL;
@@ -104,12 +105,14 @@ static struct perun_error *add_tracepoint(struct finder *finder, char *path)
 	*event++ = '\0';
 	const char *system = strrchr(path, '/') + 1;
 	TRY(format_string(&name, "%s:%s", system, event));
-	return finder_add(finder,
-			  (struct probe){ KIND_TRACEPOINT, true, name, TRACEPOINT_OBJECT,
-					  .locator = name, .group = system, .format = format.at,
-					  .dropped = strcmp(system, "ftrace")
-							     ? NULL
-							     : "untraceable: it is ftrace's own" });
+	bool is_own = !strcmp(system, "ftrace");
+	return finder_add(
+		finder,
+		(struct probe){ KIND_TRACEPOINT, true, name, TRACEPOINT_OBJECT, .locator = name,
+				.group = system, .format = format.at,
+				.dropped = is_own ? "untraceable: it is ftrace's own" : NULL,
+				.is_missed = is_own && !is_glob(request->group) &&
+					     !is_glob(request->pattern) });
 }
 
 struct perun_error *find_tracepoints(struct finder *finder, const struct request *request)
@@ -121,6 +124,6 @@ struct perun_error *find_tracepoints(struct finder *finder, const struct request
 	if (glob(pattern, 0, NULL, &found) == GLOB_NOSPACE)
 		return &out_of_memory;
 	for (size_t i = 0; i < found.gl_pathc; i++)
-		TRY(add_tracepoint(finder, found.gl_pathv[i]));
+		TRY(add_tracepoint(finder, request, found.gl_pathv[i]));
 	return NULL;
 }

@@ -31,41 +31,77 @@ static struct perun_error *match_name(const char *pattern, const char *symbol, c
 	return NULL;
 }
 
+/* A plan has globs, in which the likes of "operator*" must mean only themselves. */
+static struct perun_error *quote_name(const char *name, char **ret)
+{
+	TRY(ALLOCATE(*ret, 2 * strlen(name) + 1));
+	bool needs_quotes = is_glob(name);
+	for (char *end = *ret; *name; *end++ = *name++)
+		if (needs_quotes && strchr("*?[\\", *name))
+			*end++ = '\\';
+	return NULL;
+}
+
 static struct perun_error *add_at(struct finder *finder, const struct binary *binary,
 				  uint64_t address, struct probe probe)
 {
-	AUTO_FREE char *locator = NULL;
+	AUTO_FREE char *locator = NULL, *pattern = NULL;
 	probe.path = binary->identity.path;
 	probe.object = span_basename(span_of(probe.path)).at;
 	probe.is_pinned = true;
-	TRY(format_string(&locator, "%s:%s", probe.path, probe.name));
+	TRY(quote_name(probe.name, &pattern));
+	TRY(format_string(&locator, "%s:%s", probe.path, pattern));
 	probe.locator = locator;
 	if (!elf_file_offset(&binary->code, address, &probe.address))
 		return NULL;
 	return finder_add(finder, probe);
 }
 
-/* A return probe replaces the word on top of the stack, which must be the return address. */
-static const char *obstacle_for(const struct binary *binary, const struct symbol *symbol)
+typedef VEC(uint64_t) address_vec;
+
+/* The symbol of such a function, as of strlen, is at the code that picks its implementation. */
+static struct perun_error *add_indirect(const struct elf_file *file, const char *table,
+					address_vec *addresses)
 {
-	if (symbol->start == binary->code.header.e_entry)
-		return "unsafe: it is not called";
-	if (strstr(symbol->name, ".cold"))
-		return "the cold part of a function";
-	return strstr(symbol->name, "setjmp") || strstr(symbol->name, "vfork") ||
-			       strstr(symbol->name, "etcontext") ||
-			       strstr(symbol->name, "swapcontext")
-		       ? "unsafe: it returns twice"
-		       : NULL;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	Elf_Data *data = elf_getdata(elf_file_section(file, table, &header), NULL);
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+		if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
+			TRY(vec_push(addresses, symbol.st_value));
+	return NULL;
 }
 
-static struct perun_error *add_function(struct finder *finder, const struct binary *binary,
-					const struct symbol *symbol, const char *name)
+/*
+ * A return probe replaces the word on top of the stack, in every process that runs the file. That
+ * must be a return address, and one that the function does not look at.
+ */
+static const char *obstacle_for(const struct binary *binary, const struct symbol *symbol,
+				const address_vec *indirect)
 {
-	return add_at(finder, binary, symbol->start,
-		      (struct probe){ KIND_UPROBE, .name = name,
-				      .file = span_basename(span_of(symbol->file)).at,
-				      .dropped = obstacle_for(binary, symbol) });
+	static const struct {
+		const char *reason, *patterns[10];
+	} obstacles[] = {
+		{ "the cold part of a function", { "*.cold*" } },
+		{ "unsafe: it is not called",
+		  { "_dl_runtime_resolve*", "_dl_runtime_profile*", "_dl_start_user",
+		    "__restore_rt", "__start_context" } },
+		{ "unsafe: it returns twice",
+		  { "*setjmp*", "*vfork*", "*etcontext*", "*swapcontext*" } },
+		{ "unsafe: it reads its return address",
+		  { "*dlopen", "*dlmopen", "*dlsym", "*dlvsym", "dl*open@*", "dl*sym@*", "*mcount",
+		    "__fentry__" } },
+	};
+	if (symbol->start == binary->code.header.e_entry)
+		return "unsafe: it is not called";
+	for (size_t i = 0; i < COUNT_OF(obstacles); i++)
+		for (const char *const *pattern = obstacles[i].patterns; *pattern; pattern++)
+			if (pattern_matches(*pattern, symbol->name))
+				return obstacles[i].reason;
+	vec_for_each(address, indirect)
+		if (*address == symbol->start)
+			return "an ifunc, which only picks an implementation; probe those";
+	return NULL;
 }
 
 /* The binary's table has one name for each address, so the others are read anew. */
@@ -73,6 +109,9 @@ static struct perun_error *find_functions(struct finder *finder, struct binary *
 					  const char *pattern)
 {
 	SCOPED(symbol_table) names = { 0 };
+	SCOPED_VEC address_vec indirect = { 0 };
+	TRY(add_indirect(&binary->code, ".symtab", &indirect));
+	TRY(add_indirect(&binary->code, ".dynsym", &indirect));
 	TRY(elf_read_symbols(&binary->code, SHT_SYMTAB, &names));
 	TRY(elf_read_symbols(&binary->code, SHT_DYNSYM, &names));
 	TRY(elf_read_symbols(&binary->debug, SHT_SYMTAB, &names));
@@ -84,8 +123,15 @@ static struct perun_error *find_functions(struct finder *finder, struct binary *
 		if (!function || function->start != symbol->start)
 			continue;
 		finder->matches++;
-		if (!function->memo++)
-			TRY(add_function(finder, binary, symbol, name));
+		if (function->memo++)
+			continue;
+		const char *obstacle = obstacle_for(binary, symbol, &indirect);
+		TRY(add_at(finder, binary, symbol->start,
+			   (struct probe){ KIND_UPROBE, .name = name,
+					   .file = span_basename(span_of(symbol->file)).at,
+					   .dropped = obstacle,
+					   .is_missed = obstacle && !is_glob(pattern) &&
+							!strstr(symbol->name, ".cold") }));
 	}
 	return NULL;
 }

@@ -229,13 +229,13 @@ static __always_inline void leave(struct task_state *state, struct stack *stack,
 	pop(state, stack, 1);
 }
 
-/** Give the time since it left the CPU to the top frame of the task. */
-static __always_inline void end_wait(struct task_state *state, __u64 now)
+/** Give the time since it left the CPU to the top frame of the task. An idle task never waits. */
+static __always_inline void end_wait(struct task_state *state, __u64 now, bool is_idle)
 {
 	struct stack *stack = &state->stacks[IN_TASK];
 	struct trace_node *node = node_at(stack->node);
 	__u64 woken = state->runnable_since ? state->runnable_since : now;
-	if (node) {
+	if (node && !is_idle) {
 		node->blocked += (__s64)(woken - state->off_since);
 		node->waiting += (__s64)(now - woken);
 	}
@@ -248,7 +248,7 @@ static __always_inline void settle(struct task_state *state, __u64 now)
 {
 	struct stack *stack = &state->stacks[IN_TASK];
 	if (state->off_since)
-		end_wait(state, now);
+		end_wait(state, now, false);
 	charge(state, stack, now, stack->stolen);
 	empty_stack(stack);
 }

@@ -235,7 +235,7 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *previous, struct task_
 	}
 	state = state_of(next);
 	if (state && state->off_since) {
-		end_wait(state, now);
+		end_wait(state, now, !next->tgid);
 		emit(now, place_of(state), TRACE_RESUME);
 	} else if (!state && is_chosen(next)) {
 		follow(next);

@@ -1,7 +1,9 @@
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "base/files.h"
 #include "bpf/ktrace.skel.h"
 #include "bpf/load/tracer.h"
 
@@ -10,6 +12,8 @@ enum {
 	RETURN,
 	/* Newer than the headers that this may be built with. */
 	ATTACH_TYPE_SESSION = 56,
+	/* The kernel's own ENOTSUPP, for which the C library has no text. */
+	KERNEL_NOT_SUPPORTED = 524,
 };
 
 enum bpf_attach_type attach_type_of(enum probe_kind kind)
@@ -54,23 +58,50 @@ void detach_all(attachment_vec *attachments)
 	vec_release(attachments);
 }
 
-/* A session whose pool of return hooks is empty skips the entry too, so only the kernel knows. */
+uint64_t missed_by_program(int program)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+	bpf_obj_get_info_by_fd(program, &info, &size);
+	return info.recursion_misses;
+}
+
+/* These fields are newer than the headers. A kernel without them leaves them 0. */
 uint64_t missed_by(const struct attachment *attachment)
 {
 	struct {
 		uint32_t type, id, program;
-		uint64_t addresses;
-		uint32_t count, flags;
-		uint64_t missed;
-	} link = { 0 };
-	struct bpf_prog_info program = { 0 };
+		union {
+			struct {
+				uint64_t addresses;
+				uint32_t count, flags;
+				uint64_t missed;
+			} many;
+			struct {
+				uint64_t type, name;
+				uint32_t name_length, offset;
+				uint64_t address, missed;
+			} kprobe;
+		};
+	} link;
 	uint32_t size = sizeof(link);
-	if (attachment->kind == KIND_SESSION)
+	memset(&link, 0, size);
+	if (!attachment->links[ENTRY] && !attachment->link_fds[ENTRY])
+		return 0;
+	switch (attachment->kind) {
+	case KIND_FENTRY:
+		return missed_by_program(attachment->program_fds[ENTRY]);
+	case KIND_SESSION: /* without a return hook, it skips the entry too */
+	case KIND_MULTI:
 		bpf_obj_get_info_by_fd(attachment->link_fds[ENTRY], &link, &size);
-	size = sizeof(program);
-	if (attachment->kind == KIND_FENTRY)
-		bpf_obj_get_info_by_fd(attachment->program_fds[ENTRY], &program, &size);
-	return link.missed + program.recursion_misses;
+		return link.many.missed;
+	case KIND_KPROBE:
+	case KIND_KERNEL_SITE:
+		bpf_obj_get_info_by_fd(bpf_link__fd(attachment->links[ENTRY]), &link, &size);
+		return link.kprobe.missed;
+	default:
+		return 0;
+	}
 }
 
 /* A copy of the loaded @program, for one function. */
@@ -119,6 +150,25 @@ static uint64_t record_size(const char *format)
 								: MIN(size, MAX_PAYLOAD);
 }
 
+/*
+ * The kernel checks the instruction only where the file is mapped. If that is later, it leaves out
+ * the probe in silence.
+ */
+static struct bpf_link *link_uprobe(const struct bpf_program *program, const struct probe *probe,
+				    int end, uint64_t cookie)
+{
+	size_t size = (size_t)getpagesize();
+	AUTO_CLOSE int file = open_regular(probe->path);
+	void *page = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file,
+			  (off_t)(probe->address / size * size));
+	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = cookie, .retprobe = end);
+	struct bpf_link *link =
+		bpf_program__attach_uprobe_opts(program, -1, probe->path, probe->address, &options);
+	if (page != MAP_FAILED)
+		munmap(page, size);
+	return link;
+}
+
 static struct bpf_link *link_one(const struct ktrace_bpf *programs, const struct probe *probe,
 				 int end, uint64_t cookie)
 {
@@ -138,11 +188,8 @@ static struct bpf_link *link_one(const struct ktrace_bpf *programs, const struct
 		return bpf_program__attach_usdt(programs->progs.on_usdt, -1, probe->path,
 						probe->group, event, &options);
 	}
-	if (probe->path) {
-		LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = cookie, .retprobe = end);
-		return bpf_program__attach_uprobe_opts(program, -1, probe->path, probe->address,
-						       &options);
-	}
+	if (probe->path)
+		return link_uprobe(program, probe, end, cookie);
 	/* By address, as names are not unique. */
 	LIBBPF_OPTS(bpf_kprobe_opts, options, .bpf_cookie = cookie, .offset = probe->address,
 		    .retprobe = end);
@@ -167,7 +214,9 @@ static bool attach_one(const struct ktrace_bpf *programs, const struct probe *pr
 
 static struct perun_error *give_up(struct probe_list *probes, struct probe *probe)
 {
-	probe->is_missed = true;
+	probe->is_missed = probe->has_failed = true;
+	if (errno == KERNEL_NOT_SUPPORTED)
+		errno = ENOTSUP;
 	return probe_drop(probes, probe, "it failed to attach: %m");
 }
 

@@ -25,10 +25,17 @@ static struct perun_error *visit_tasks(const struct bpf_program *program)
 
 static uint64_t missed_so_far(const struct tracer *tracer)
 {
+	const __typeof__(tracer->programs->progs) *programs = &tracer->programs->progs;
+	/* None of these runs in an interrupt that came within any of them. */
+	const struct bpf_program *shared[] = { programs->on_session, programs->on_multi_entry,
+					       programs->on_kprobe, programs->on_site,
+					       programs->on_tracepoint };
 	uint64_t missed = 0;
+	for (size_t i = 0; i < COUNT_OF(shared); i++)
+		if (bpf_program__autoload(shared[i]))
+			missed += missed_by_program(bpf_program__fd(shared[i]));
 	vec_for_each(attachment, &tracer->attachments)
-		if (attachment->link_fds[0])
-			missed += missed_by(attachment);
+		missed += missed_by(attachment);
 	return missed;
 }
 
@@ -97,11 +104,11 @@ static struct perun_error *add_losses(const struct tracer *tracer, struct perun_
 	}
 	TRY(builder_loss(builder, "long_timeline", tracer->harvest.excess_events,
 			 "the timeline ends at the limit of %d events", MAX_TIMELINE_EVENTS));
-	return builder_loss(builder, "missed_calls", tracer->missed,
-			    "up to %" PRIu64
-			    " calls are missing, as the kernel skipped that many probes "
-			    "in all tasks; if many sleep in probed functions, use fentry probes",
-			    tracer->missed);
+	return builder_loss(
+		builder, "missed_calls", tracer->missed,
+		"up to %" PRIu64 " calls are missing, as the kernel skipped that many probes "
+		"in all tasks; if many sleep in probed functions, or interrupts call them, use fentry probes",
+		tracer->missed);
 }
 
 static struct perun_error *describe_probes(const struct tracer *tracer,
@@ -114,11 +121,10 @@ static struct perun_error *describe_probes(const struct tracer *tracer,
 		if (probe->is_missed && !missed_count++)
 			missed = probe;
 	if (missed)
-		TRY(builder_loss(
-			builder, "unprobed", missed_count,
-			"%zu of the probes asked for are missing, such as %s (%s); --dry-run "
-			"lists them",
-			missed_count, missed->name, missed->dropped));
+		TRY(builder_loss(builder, "unprobed", missed_count,
+				 "%zu of the probes asked for are missing, such as %s (%s)%s",
+				 missed_count, missed->name, missed->dropped,
+				 missed->has_failed ? "" : "; --dry-run lists them"));
 	TRY(perun_builder_label(builder, PROBE_KINDS_LABEL, probe_list_kinds(probes).text));
 	for (enum probe_kind kind = 0; kind < PROBE_KINDS; kind++) {
 		const struct probe_cost *cost = &tracer->control->costs[kind];

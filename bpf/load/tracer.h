@@ -65,8 +65,9 @@ struct perun_error *attach_kind(struct tracer *tracer, struct probe_list *probes
 void detach(struct attachment *attachment);
 void detach_all(attachment_vec *attachments);
 
-/** How often the kernel has skipped the programs of @attachment, for any task. */
+/* How often the kernel has skipped a probe, or a program that probes share; for any task. */
 uint64_t missed_by(const struct attachment *attachment);
+uint64_t missed_by_program(int program);
 
 /** Like bpf_link_create(), which in libbpf 1.1 does not know sessions. */
 int link_many(int program, enum probe_kind kind, bool is_return, const uint64_t *addresses,

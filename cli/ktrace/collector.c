@@ -3,7 +3,9 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
+#include "cli/console.h"
 #include "cli/ktrace/session.h"
+#include "views/amounts.h"
 
 /* A cgroup's id is the number of its directory's inode. */
 static struct perun_error *choose_cgroup(const char *name, uint64_t *ret)
@@ -74,9 +76,24 @@ static void stop(void *state)
 	tracer_stop(&((struct ktrace_session *)state)->tracer);
 }
 
-static bool has_calls(const struct perun_profile *profile)
+static int64_t total_of(const struct perun_profile *profile, const char *metric)
 {
-	return profile->metrics.at[profile_find_metric(profile, "calls")].total;
+	return profile->metrics.at[profile_find_metric(profile, metric)].total;
+}
+
+/* All repeats share one calibration, so their spread does not show its error. */
+static void warn_of_correction(struct ktrace_session *session, const struct perun_profile *profile)
+{
+	const struct trace_tree *tree = &session->tracer.harvest.tree;
+	int64_t subtracted = 0, left = total_of(profile, "on_cpu") + total_of(profile, "irq_time");
+	for (uint32_t slot = 0; slot < tree->slots; slot++)
+		if (tree->nodes[slot].key)
+			subtracted += node_overhead(tree, &tree->nodes[slot]);
+	if (subtracted <= left || session->has_warned_of_correction)
+		return;
+	session->has_warned_of_correction = true;
+	say("warning: %s was subtracted for probes and %s of CPU time is left, so times are rougher than a diff's intervals say; drop hot probes with --overhead",
+	    format_amount((double)subtracted, "ns").text, format_amount((double)left, "ns").text);
 }
 
 static struct perun_error *read_tree(void *state, struct execution *execution,
@@ -84,9 +101,11 @@ static struct perun_error *read_tree(void *state, struct execution *execution,
 {
 	(void)execution;
 	TRY(tracer_read(&((struct ktrace_session *)state)->tracer, ret));
-	return has_calls(*ret) ? NULL
-			       : run_add_loss((*ret)->runs.at, &(*ret)->strings, "no_calls", 1,
-					      "no probe fired in the tasks that were followed");
+	warn_of_correction(state, *ret);
+	return total_of(*ret, "calls")
+		       ? NULL
+		       : run_add_loss((*ret)->runs.at, &(*ret)->strings, "no_calls", 1,
+				      "no probe fired in the tasks that were followed");
 }
 
 const struct collector ktrace_collector = {

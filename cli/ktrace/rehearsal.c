@@ -47,6 +47,14 @@ static struct perun_error *rehearse(struct rehearsal *rehearsal, struct collecti
 	return NULL;
 }
 
+/* 0 without a command. */
+static int64_t cpu_time_of(const struct execution *execution)
+{
+	const struct rusage *usage = &execution->program.usage;
+	return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND +
+	       (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+}
+
 static struct perun_error *attach_perf(void *state, struct execution *execution)
 {
 	struct perf_session *perf = state;
@@ -81,6 +89,7 @@ struct perun_error *sample_for_probes(struct ktrace_session *session, struct req
 	TRY(rehearse(&rehearsal, (struct collection){ &sampler, &perf }, status));
 	if (*status)
 		return NULL;
+	session->sampled_time = cpu_time_of(&rehearsal.execution);
 	AUTO(perun_profile) *profile = NULL;
 	struct read_options reading = { .symbols.debug_depth = DEBUG_NONE, .allow_empty = true };
 	TRY(perf_finish(&perf, &rehearsal.execution));
@@ -96,20 +105,18 @@ struct perun_error *weigh_probes(struct ktrace_session *session, double budget, 
 {
 	SCOPED(rehearsal) rehearsal = { .recording = *session->recording };
 	const struct execution *execution = &rehearsal.execution;
-	const struct rusage *usage = &execution->program.usage;
 	say("weighing %zu probes", probe_list_count(&session->probes, ANY_KIND));
 	TRY(rehearse(&rehearsal, (struct collection){ &ktrace_collector, session }, status));
 	if (*status)
 		return NULL;
-	int64_t cpu_time = (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * SECOND +
-			   (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
 	double overhead = 0;
 	size_t before = probe_list_count(&session->probes, ANY_KIND);
 	TRY(meet_budget(&session->tracer.harvest.tree, &session->probes, budget,
-			execution->command ? cpu_time : execution->wall_time, &overhead));
+			execution->command ? cpu_time_of(execution) : execution->wall_time,
+			session->sampled_time, &overhead));
 	size_t dropped = before - probe_list_count(&session->probes, ANY_KIND);
-	say("%sdropped %zu hot probes; the others add about %.0f%%",
-	    overhead > budget ? "warning: the budget cannot be met: " : "", dropped,
-	    100 * overhead);
+	say("%sdropped %zu hot probes; the others add about %.0f%%%s",
+	    overhead > budget ? "warning: the budget cannot be met: " : "", dropped, 100 * overhead,
+	    dropped ? "; raise --overhead to keep more" : "");
 	return dropped ? tracer_update(&session->tracer) : NULL;
 }

@@ -126,13 +126,28 @@ static struct perun_error *check_kinds(const struct requests *requests, enum pro
 	return NULL;
 }
 
+/* A dry run attaches nothing, so these are named only here. */
+static struct perun_error *report_failures(const struct probe_list *probes)
+{
+	bool is_any_left = probe_list_count(probes, ANY_KIND);
+	vec_for_each(probe, &probes->all) {
+		if (probe->has_failed && !is_any_left)
+			return fail(
+				"nothing is left to probe: %s: %s; choose another function or kind",
+				probe->name, probe->dropped);
+		if (probe->has_failed)
+			say("warning: dropped %s: %s", probe->name, probe->dropped);
+	}
+	return NULL;
+}
+
 static struct perun_error *attach_probes(struct ktrace_session *session,
 					 const struct abilities *abilities)
 {
 	const struct probe_list *probes = &session->probes;
 	TRY(require_probes(probes));
 	TRY(tracer_open(&session->tracer, abilities));
-	TRY(require_probes(probes));
+	TRY(report_failures(probes));
 	size_t count = probe_list_count(probes, ANY_KIND);
 	say("attached %zu probe%s (%s) in %s; dropped %zu", count, plural(count),
 	    probe_list_kinds(probes).text,
@@ -208,6 +223,8 @@ static struct perun_error *make_plan(struct ktrace_session *session, struct requ
 		TRY(sample_for_probes(session, requests, status));
 	if (*status)
 		return NULL;
+	if (samples && !choices->save_plan && !is_dry)
+		say("each sampling finds other probes; for a diff, use --save-plan here and --plan there");
 	TRY(find_all(&session->finder, requests, most));
 	TRY(choose_kinds(&session->finder, wanted, &abilities));
 	TRY(check_kinds(requests, wanted, &abilities));

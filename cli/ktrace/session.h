@@ -11,7 +11,9 @@ struct ktrace_session {
 	struct finder finder;
 	struct tracer tracer;
 	struct task_choice choice;
-	VEC(int) processes; /* descriptors of those of --pid */
+	VEC(int) processes;   /* descriptors of those of --pid */
+	int64_t sampled_time; /* the CPU time of the command under perf, or 0 */
+	bool has_warned_of_correction;
 };
 
 /* collector.c. Its state is a session. */

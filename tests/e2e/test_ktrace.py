@@ -135,6 +135,21 @@ def test_a_full_tree_and_ring_are_reported(traces):
     assert lost["ring_overflow"] > 10000
 
 
+def test_probes_that_the_kernel_skips_are_reported(traces):
+    assert traces.costs("obstacles")["read_zero"] == 30000
+    assert traces.version == "6.1" or losses(traces.report("obstacles"))["missed_calls"] > 0
+
+
+def test_a_run_goes_on_without_probes_that_cannot_work(traces):
+    assert losses(traces.report("obstacles"))["unprobed"] == 2
+    err = traces.outcome("obstacles")[1]
+    assert "dropped locks: it failed to attach: Operation not supported" in err
+
+
+def test_a_plan_quotes_names(traces):
+    assert traces.text("quoted.plan").endswith("/traced:desc\\*\n")
+
+
 def test_the_list_of_probes(traces):
     rows = traces.listing("listing")
     reasons = {row["name"]: row["dropped"] for row in rows}
@@ -171,6 +186,8 @@ def test_tasks_that_run_already(traces):
         assert traces.costs(name) == {"read_zero": count}
         assert traces.costs(name, "calls", "--process", pid) == {"read_zero": count}
     assert traces.costs("system", "calls", "--process", "traced")["read_zero"] > 2
+    assert "schedule_idle" in traces.costs("system")
+    assert "schedule_idle" not in traces.costs("system", "off_cpu")
 
 
 def test_ids_are_those_of_the_namespace(traces):

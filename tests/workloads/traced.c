@@ -195,6 +195,10 @@ static void deep(void)
 	read_zeros(1, 1);
 }
 
+/* The kernel refuses a probe on this instruction. In a plan, the name would be a glob. */
+__asm__(".text\n.type locks, @function\nlocks: lock incl (%rdi)\n.size locks, 3\n"
+	".type \"desc*\", @function\n\"desc*\": ret\n.size \"desc*\", 1");
+
 /* It reads each time that it is told to. */
 static void on_signal(void)
 {

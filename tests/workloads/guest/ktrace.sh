@@ -49,6 +49,11 @@ trace deep --probe uprobe:traced:descend --probe uprobe:traced:catcher --probe r
 trace crowded --probe read_zero --contexts 16 --timeline --buffer 1 -- \
 	sh -c "kill -STOP \$PPID; traced reads=30000; kill -CONT \$PPID; traced workers workers"
 
+# Timer interrupts come within the probes of the reads.
+printf '%s\n' session:read_zero session:hrtimer_interrupt >obstacles.plan
+trace obstacles --plan obstacles.plan --probe uprobe:traced:locks --probe uprobe:traced:strlen \
+	--probe 'uprobe:traced:desc[*]' --save-plan quoted.plan -- traced reads=30000
+
 keep listing perun ktrace --dry-run --json --probe '_raw_spin_lock' --probe 'pci_serr_error' \
 	--probe __schedule --probe '*_sys_getpid' --probe s_next --probe finish_task_switch \
 	--probe 'v9fs_file_open@9p' --probe vfs_read --probe panic --probe kmem_cache_alloc
@@ -77,7 +82,7 @@ for log in pid name cgroup; do wait_for ready "$log.log"; done
 tell="kill -USR1 $by_pid $by_name $in_cgroup; sleep 1"
 trace name --probe read_zero --comm by-name -- sh -c "$tell"
 trace cgroup --probe read_zero --cgroup outer -- sh -c "$tell"
-trace system --probe read_zero --all-cpus --duration 1s
+trace system --probe read_zero --probe schedule_idle --all-cpus --duration 1s
 perun ktrace --name pid --probe read_zero --pid "$by_pid" 2>pid.err &
 tracer=$!
 wait_for Ctrl-C pid.err
