@@ -127,6 +127,13 @@ def real_frames() -> Iterator[gdb.Frame]:
         frame = frame.older()
 
 
+def is_mapped(address: int) -> bool:
+    try:
+        return bool(gdb.selected_inferior().read_memory(address, 1))
+    except gdb.error:
+        return False
+
+
 def current_stack() -> Stack:
     addresses: List[int] = []
     is_whole, layout = False, Layout.current()
@@ -136,10 +143,11 @@ def current_stack() -> Stack:
         for frame in real_frames():
             if len(addresses) == MAX_FRAMES:
                 break
-            # The loader's start does not say that it is the outermost frame.
-            if addresses and not layout.find(frame.pc()) and layout.is_loader(addresses[-1]):
-                is_whole = True
-                break
+            if addresses and not layout.find(frame.pc()):
+                # The loader's start and a thread's first steps do not say that they are outermost.
+                is_whole = not frame.pc() or layout.is_loader(addresses[-1])
+                if is_whole or not is_mapped(frame.pc()):
+                    break
             is_signal = frame.type() == gdb.SIGTRAMP_FRAME
             addresses.append(max(frame.pc() - (has_called and not is_signal), 0))
             has_called = not is_signal

@@ -64,21 +64,22 @@ static struct perun_error *fill_side(struct series *series, const struct metric_
 {
 	const struct metric *metric = pair->of[side];
 	uint32_t runs = series->runs[side] = metric->runs;
-	TRY(ALLOCATE(series->costs[side], series->count * runs));
-	TRY(ALLOCATE(series->quantum[side], series->count));
+	size_t rows = series->count;
+	TRY(ALLOCATE(series->costs[side], rows * runs));
+	TRY(ALLOCATE(series->quantum[side], rows));
 	if (runs > 1)
 		TRY(split_into_runs(series, pair, side, index_of));
-	for (size_t row = 0; runs == 1 && row < series->count; row++)
+	for (size_t row = 0; runs == 1 && row < rows; row++)
 		series->costs[side][row] = (double)sums[row].cost[side];
 	double unit = (double)power_of_ten(metric->scale);
 	double usual = metric_quantum(metric);
-	for (size_t row = 0; row < series->count; row++) {
+	for (size_t row = 0; row < rows; row++) {
 		double cost = fabs((double)sums[row].cost[side]),
 		       samples = (double)sums[row].samples[side];
 		series->quantum[side][row] =
 			(usual > 0 && samples > 0 && cost > 0 ? cost / samples : usual) / unit;
 	}
-	for (size_t i = 0; metric->scale && i < series->count * runs; i++)
+	for (size_t i = 0; metric->scale && i < rows * runs; i++)
 		series->costs[side][i] /= unit;
 	return NULL;
 }

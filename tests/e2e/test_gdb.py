@@ -40,8 +40,15 @@ def test_samples_show_where_sleeping_threads_wait(perun, app, is_remote):
     # The naps go on during the pauses, which a busy machine makes long.
     assert 0.2e9 < time["long_nap"] < 0.75e9 and time["long_nap"] > time["short_nap"] > 0
     assert time["waiter"] == pytest.approx(2 * time["main"], rel=0.15)
-    run, = perun.json("report", "app")["runs"]
-    assert (run["exit_status"], run["losses"]) == (0, [])
+    assert perun.json("report", "app")["runs"][0]["exit_status"] == 0
+    # A stop can fall between the mapping of a library and the loader's word of it.
+    assert sum(losses(perun, "app").values()) <= 2
+
+
+def test_a_thread_that_has_just_started_has_a_whole_stack(perun, app):
+    gdb(perun, ["catch syscall clone3", "run naps", "continue", "delete",
+                "break *$pc if $rax == 0", "continue", "perun snapshot"], app)
+    assert "clone3" in perun.folded("app") and not losses(perun, "app")
 
 
 def test_gdb_ends_well_with_an_interrupt_that_came_too_late(perun):

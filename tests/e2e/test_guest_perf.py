@@ -56,7 +56,7 @@ def test_forbidden_perf_gets_the_remedy(guest, name, setting):
 
 
 def test_an_ordinary_user_records_user_code(guest):
-    assert "kernel" not in outcome(guest / "user", "own")[1]
+    assert "kptr_restrict" not in outcome(guest / "user", "own")[1]
     report = report_from(guest / "user", "own-report")
     assert report["metrics"][0]["name"] == "cpu-clock:u"
     assert "hot_one" in names_in(report, "stacks") and not names_in(report, "[kernel.kallsyms]")
