@@ -43,9 +43,11 @@ lint-format:
 lint-tidy: $(LINT_C:%=$(BUILD)/lint/%.tidy)
 
 # clang-tidy counts even the warnings that it hides, so its output is shown only on failure.
+# Every TRY doubles the paths, so the analyzer would use up any budget; its default takes 4x as long.
 $(BUILD)/lint/%.tidy: % $(filter %.h,$(LINT_FILES)) $(filter %.clang-tidy,$(LINT_FILES))
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- -x c -std=gnu11 $(PERUN_CPPFLAGS) \
+		-Xclang -analyzer-config -Xclang max-nodes=40000 \
 		$(if $(filter valgrind-tool/% tests/workloads/%,$<),$(VALGRIND_CPPFLAGS) -Ivalgrind-tool) \
 		$(if $(filter bpf/kernel/%,$<),$(BPF_FLAGS)) \
 		$(if $(filter %.h,$<),-Wno-pragma-once-outside-header) >$@.log 2>&1 || \
