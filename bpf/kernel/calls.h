@@ -79,8 +79,12 @@ static __always_inline __u32 callee_node(struct task_state *state, const struct 
 {
 	__u32 parent = stack->node;
 	if (stack->top == stack->first) {
-		if (!state->root)
-			state->root = (__u32)make_root();
+		if (!state->root) {
+			__u32 root = (__u32)make_root();
+			/* An interrupt may have made one meanwhile. */
+			if (!state->root)
+				state->root = root;
+		}
 		parent = state->root;
 		if (parent && stack->level != IN_TASK)
 			parent = (__u32)find_node(NODE_KEY(

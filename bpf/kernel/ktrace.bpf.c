@@ -260,6 +260,17 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	return 0;
 }
 
+/* A thread's last switch can come after the run, when the list of tasks no longer has it. */
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_task_exit, struct task_struct *task)
+{
+	struct task_state *state = state_of(task);
+	struct trace_node *root = state ? node_at(state->root) : NULL;
+	if (root)
+		name_thread(root, task);
+	return 0;
+}
+
 /* The new program gets a root of its own, under its own name. */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)

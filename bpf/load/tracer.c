@@ -118,9 +118,9 @@ static struct perun_error *follow_tasks(struct tracer *tracer)
 						  "call_function", "call_function_single",
 						  "irq_work" };
 	const __typeof__(tracer->programs->progs) *programs = &tracer->programs->progs;
-	const struct bpf_program *needed[] = { programs->on_switch, programs->on_wakeup,
-					       programs->on_fork, programs->on_exec,
-					       programs->on_cgroup_move };
+	const struct bpf_program *needed[] = { programs->on_switch,    programs->on_wakeup,
+					       programs->on_fork,      programs->on_exec,
+					       programs->on_task_exit, programs->on_cgroup_move };
 	TRY(vec_reserve(&tracer->followers, COUNT_OF(needed) + 2 * COUNT_OF(interrupts)));
 	for (size_t i = 0; i < COUNT_OF(needed); i++)
 		if (!(tracer->followers.at[tracer->followers.count++] =
