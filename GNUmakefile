@@ -11,8 +11,10 @@ PERUN_CPPFLAGS := -Istore -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_
 	-DPERUN_VERSION='"$(VERSION)"'
 PERUN_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes \
-	-Wstrict-prototypes -Wwrite-strings -Wundef $(EXTRA_CFLAGS)
-PERUN_LIBS := -lsqlite3 -ldw -lelf -lzstd -lz -lyajl -lexpat -liberty -ltraceevent -lZydis -lm
+	-Wstrict-prototypes -Wwrite-strings -Wundef -Wno-missing-field-initializers $(EXTRA_CFLAGS)
+PERUN_LIBS := -lsqlite3 -ldw -lelf -lzstd -lz -lyajl -lexpat -liberty -ltraceevent -lZydis \
+	-lpcre2-8 -lm
+COMPILE = $(CC) $(PERUN_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(PERUN_CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(CC) $(CFLAGS) $(EXTRA_CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
@@ -38,14 +40,14 @@ include perf-plugin/build.mk valgrind-tool/build.mk gdb-ext/build.mk contrib/hea
 $(BUILD)/objects/%.o: %.c GNUmakefile | $(BUILD)/.libraries
 	$(call say,CC)
 	mkdir -p $(@D)
-	$(CC) $(PERUN_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(PERUN_CFLAGS) -MMD -MP -c -o $@ $<
+	$(COMPILE)
 
 # One line that names the remedy, in place of a screen of missing headers.
 $(BUILD)/.libraries:
 	mkdir -p $(@D)
 	printf '#include <%s.h>\n' sqlite3 elfutils/libdw zstd zlib xxhash libiberty/demangle \
-		yajl/yajl_parse expat traceevent/event-parse Zydis/Zydis | \
-		$(CC) $(CPPFLAGS) -E -x c - >/dev/null 2>&1 || \
+		yajl/yajl_parse expat traceevent/event-parse Zydis/Zydis pcre2 | \
+		$(CC) $(CPPFLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 -E -x c - >/dev/null 2>&1 || \
 		{ echo "the compiler or a library is missing; run 'contrib/deps/install build'" >&2; exit 1; }
 	touch $@
 

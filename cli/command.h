@@ -35,7 +35,7 @@ struct arguments {
 	pattern_vec events;
 
 	bool json, stacks, top_down, bottom_up, thread_frames, runs, all, no_lines;
-	bool exact, shares, latency;
+	bool exact, shares, latency, csv, write;
 	bool exact_target; /* no ancestor stands in for the target's revision */
 	const char *threshold;
 	const char *sort, *limit, *min_percent, *colour;
@@ -99,7 +99,7 @@ struct command {
 extern const struct command record_command, import_command, list_command, rm_command,
 	report_command, diff_command, merge_command, loops_command, export_command;
 
-extern const struct command log_command, bisect_command;
+extern const struct command log_command, bisect_command, query_command, sql_command;
 
 extern const struct command check_command, ktrace_command;
 

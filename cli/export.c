@@ -1,6 +1,7 @@
 #include "base/gzip_output.h"
 #include "base/output_file.h"
 #include "cli/console.h"
+#include "cli/results.h"
 #include "cli/viewing.h"
 #include "formats/callgrind.h"
 #include "formats/folded.h"
@@ -60,6 +61,23 @@ static struct perun_error *write_format(struct subject *subject, const struct ar
 	return NULL;
 }
 
+static struct perun_error *write_csv(struct subject *subject, const struct arguments *arguments,
+				     FILE *out)
+{
+	static const char *const sources[2][2] = { { "functions", "stacks" },
+						   { "diff", "diff_stacks" } };
+	struct query_options options = { subject->store, arguments->operands[BASE],
+					 .target = arguments->operands[TARGET],
+					 .open = arguments->open };
+	AUTO(perun_query) *query = NULL;
+	SCOPED(result) result = { 0 };
+	TRY(parse_comparison(arguments, &options.comparison));
+	TRY(query_open(&options, sources[options.target != NULL][arguments->stacks], &query));
+	say_query_warnings(query);
+	TRY(result_of_query(query, &result));
+	return result_csv(&result, out);
+}
+
 typedef struct perun_error *writer(struct subject *, const struct arguments *, FILE *);
 
 static struct perun_error *choose_writer(const struct arguments *arguments, writer **ret)
@@ -68,12 +86,19 @@ static struct perun_error *choose_writer(const struct arguments *arguments, writ
 	if (!name)
 		return fail("give a --format: " WRITABLE_FORMATS);
 	const struct format *format = format_named(name);
+	bool is_csv = !strcmp(name, "csv");
+	if (arguments->stacks && !is_csv)
+		return fail("--stacks is for csv alone");
 	if (!strcmp(name, "svg"))
 		*ret = write_svg;
-	else if (!format || !format->write)
+	else if (!is_csv && (!format || !format->write))
 		return fail("cannot write format '%s'; choose " WRITABLE_FORMATS, name);
 	else if (arguments->bottom_up || arguments->min_percent)
 		return fail("--bottom-up and --min-percent are for svg alone");
+	else if (is_csv && arguments->thread_frames)
+		return fail("csv has no thread frames; use 'perun query --csv' to group by thread");
+	else if (is_csv)
+		*ret = write_csv;
 	else if (arguments->operand_count == 1)
 		*ret = write_format;
 	else if (format == &folded_format)
@@ -112,22 +137,30 @@ static struct perun_error *write_file(writer *write, struct subject *subject,
 	return output_file_commit(&file);
 }
 
+static struct perun_error *open_subject(struct subject *subject, struct arguments *arguments,
+					writer *write)
+{
+	/* Other programs read the other formats, and want the stacks as they are. */
+	arguments->exact |= write != write_svg && write != write_callgrind_diff;
+	arguments->open.with_streams =
+		write != write_svg && format_named(arguments->format)->writes_streams;
+	TRY(subject_open(subject, arguments, subject->store));
+	for (size_t side = BASE; arguments->thread_frames && side < arguments->operand_count;
+	     side++)
+		TRY(profile_select(&subject->profiles[side],
+				   &(struct selection){ .thread_frames = true }));
+	return NULL;
+}
+
 static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
 {
 	(void)status;
 	writer *write = write_format;
 	TRY(choose_writer(arguments, &write));
-	/* Other programs read the other formats, and want the stacks as they are. */
-	arguments->exact |= write != write_svg && write != write_callgrind_diff;
-	arguments->open.with_streams =
-		write != write_svg && format_named(arguments->format)->writes_streams;
 	/* A quarter of a pixel, on a page of the usual width. */
-	SCOPED(subject) subject = { .view.min_share = 0.0002 };
-	TRY(subject_open(&subject, arguments, store));
-	for (size_t side = BASE; arguments->thread_frames && side < arguments->operand_count;
-	     side++)
-		TRY(profile_select(&subject.profiles[side],
-				   &(struct selection){ .thread_frames = true }));
+	SCOPED(subject) subject = { .store = store, .view.min_share = 0.0002 };
+	if (write != write_csv)
+		TRY(open_subject(&subject, arguments, write));
 	return arguments->output && strcmp(arguments->output, "-") != 0
 		       ? write_file(write, &subject, arguments, store)
 		       : write(&subject, arguments, stdout);
@@ -141,6 +174,7 @@ static const struct option_group options = {
 		OPTION("metric", 'm', "METRIC", metric, "the metric to write; else the first"),
 		OPTION("thread-frames", 0, NULL, thread_frames,
 		       "start each stack with process and thread"),
+		OPTION("stacks", 0, NULL, stacks, "csv: a row for each stack, not each function"),
 		OPTION("bottom-up", 0, NULL, bottom_up,
 		       "svg: start from self costs, split by callers"),
 		OPTION("min-percent", 0, "P", min_percent,

@@ -4,12 +4,13 @@
 
 #include "cli/command.h"
 #include "cli/console.h"
+#include "views/messages.h"
 
 static const struct command *const commands[] = {
-	&record_command, &ktrace_command, &import_command,    &list_command,
-	&log_command,	 &bisect_command, &rm_command,	      &report_command,
-	&diff_command,	 &check_command,  &merge_command,     &loops_command,
-	&export_command, &gdb_command,	  &callgraph_command, &reconstruct_command,
+	&record_command, &ktrace_command,    &import_command,	   &list_command,  &log_command,
+	&bisect_command, &rm_command,	     &report_command,	   &diff_command,  &check_command,
+	&query_command,	 &sql_command,	     &merge_command,	   &loops_command, &export_command,
+	&gdb_command,	 &callgraph_command, &reconstruct_command,
 };
 
 static void print_help(FILE *out)
@@ -110,8 +111,8 @@ int main(int argc, char **argv)
 	AUTO(perun_error) *error = run(argc - 1, argv + 1, &status);
 	if (!error && (fflush(stdout) || ferror(stdout)))
 		error = fail("cannot write the output: %m");
-	if (error)
-		say("%s", perun_error_message(error));
 	console_clear_progress();
+	if (error)
+		print_error(stderr, error);
 	return error ? EXIT_ERROR : status;
 }

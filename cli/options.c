@@ -20,6 +20,8 @@ const struct option_group filter_options = {
 		OPTION("time", 0, "FROM..TO", time, "only this part of each run, such as 1s..2.5s"),
 		OPTION("focus", 0, "GLOB", open.filter.focus, "only stacks with such a function"),
 		OPTION("exclude", 0, "GLOB", open.filter.exclude, "no stacks with such a function"),
+		OPTION("where", 0, "COND", open.filter.where,
+		       "only where this holds; see 'perun query --help'"),
 		OPTION("hide", 0, "GLOB", open.filter.hide,
 		       "give such a function's cost to its caller"),
 		OPTION("fold-recursion", 0, NULL, open.filter.fold_recursion,

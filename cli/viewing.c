@@ -37,6 +37,26 @@ void subject_release(struct subject *subject)
 	perun_profile_free(subject->profiles[TARGET]);
 }
 
+struct perun_error *parse_limit(const struct arguments *arguments, size_t *limit)
+{
+	uint64_t rows = *limit;
+	if (arguments->limit && !span_to_decimal(span_of(arguments->limit), &rows))
+		return fail("--limit takes a number of rows, not '%s'", arguments->limit);
+	*limit = rows ? rows : SIZE_MAX;
+	return NULL;
+}
+
+struct perun_error *parse_comparison(const struct arguments *arguments,
+				     struct comparison_options *ret)
+{
+	*ret = (struct comparison_options){ arguments->metric, arguments->exact, arguments->shares,
+					    .has_threshold = arguments->threshold };
+	if (arguments->threshold && !percent_parse(span_of(arguments->threshold), &ret->threshold))
+		return fail("--threshold takes a number of percent, not '%s'",
+			    arguments->threshold);
+	return NULL;
+}
+
 static struct perun_error *parse_view(const struct arguments *arguments, struct view *view)
 {
 	if (arguments->stacks + arguments->top_down + arguments->bottom_up > 1)
@@ -50,11 +70,7 @@ static struct perun_error *parse_view(const struct arguments *arguments, struct 
 	else if (arguments->sort && strcmp(arguments->sort, "self") != 0)
 		return fail("--sort is self or total, not '%s'", arguments->sort);
 
-	uint64_t limit = view->limit;
-	if (arguments->limit && !span_to_decimal(span_of(arguments->limit), &limit))
-		return fail("--limit takes a number of rows, not '%s'", arguments->limit);
-	view->limit = limit ? limit : SIZE_MAX;
-
+	TRY(parse_limit(arguments, &view->limit));
 	if (arguments->min_percent &&
 	    (!percent_parse(span_of(arguments->min_percent), &view->min_share) ||
 	     view->min_share > 1))
@@ -94,13 +110,8 @@ struct perun_error *subject_open_whole(struct subject *subject, struct arguments
 
 struct perun_error *subject_overlay(struct subject *subject, const struct arguments *arguments)
 {
-	struct comparison_options options = { arguments->metric, arguments->exact,
-					      arguments->shares,
-					      .has_threshold = arguments->threshold };
-	if (arguments->threshold &&
-	    !percent_parse(span_of(arguments->threshold), &options.threshold))
-		return fail("--threshold takes a number of percent, not '%s'",
-			    arguments->threshold);
+	struct comparison_options options;
+	TRY(parse_comparison(arguments, &options));
 	TRY(compare_profiles(subject->profiles, &options, &subject->overlay, &subject->matching));
 	subject->view.overlay = &subject->overlay;
 	subject->view.matching = &subject->matching;

@@ -11,7 +11,13 @@ enum {
 	ROWS_ON_A_TERMINAL = 25
 };
 
+/** *@limit has the default, or 0 for none. Without a limit it becomes SIZE_MAX. */
+struct perun_error *parse_limit(const struct arguments *arguments, size_t *limit) MUST_CHECK;
+struct perun_error *parse_comparison(const struct arguments *arguments,
+				     struct comparison_options *ret) MUST_CHECK;
+
 struct subject {
+	struct perun_store *store; /* for an export that opens its profiles itself */
 	struct perun_profile *profiles[SIDES];
 	struct overlay overlay;
 	struct matching matching;

@@ -1,8 +1,10 @@
-LIBRARY_SOURCES += $(wildcard store/*/*.c)
+LIBRARY_SOURCES += $(wildcard store/*/*.c store/engine/query/*.c)
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 SONAME := libperun.so.0
 
-all: $(BUILD)/lib/libperun.so
+EXTENSION := lib/perun/sqlite/perun.so
+
+all: $(BUILD)/lib/libperun.so $(BUILD)/$(EXTENSION)
 
 # Our own programs link this archive, as they use more than perun.h exports.
 $(BUILD)/objects/libperun.a: $(LIBRARY_OBJECTS)
@@ -18,8 +20,23 @@ $(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS)
 $(BUILD)/lib/libperun.so: $(BUILD)/lib/$(SONAME)
 	ln -sf $(SONAME) $@
 
+# These call the host's SQLite. As the library is not linked, a direct call would fail here.
+EXTENSION_OBJECTS := $(patsubst %.c,$(BUILD)/objects/extension/%.o,store/sql/extension/extension.c \
+	$(filter-out %/statement.c,$(wildcard store/sql/*.c)) \
+	$(addprefix store/db/,connection.c query.c read.c transfer.c))
+
+$(BUILD)/objects/extension/%.o: %.c GNUmakefile | $(BUILD)/.libraries
+	$(call say,CC)
+	mkdir -p $(@D)
+	$(COMPILE) -DPERUN_SQLITE_EXTENSION
+
+$(BUILD)/$(EXTENSION): $(EXTENSION_OBJECTS) $(BUILD)/objects/libperun.a
+	$(call say,LINK)
+	mkdir -p $(@D)
+	$(LINK) -shared -Wl,-z,defs,--exclude-libs,ALL -o $@ $^ $(filter-out -lsqlite3,$(PERUN_LIBS))
+
 # Files that are compiled in, as lists of bytes to include in an array.
-GENERATED += $(BUILD)/generated/store/db/schema.sql.inc \
+GENERATED += $(BUILD)/generated/store/db/schema.sql.inc $(BUILD)/generated/store/sql/views.sql.inc \
 	$(BUILD)/generated/store/views/flamegraph.js.inc
 
 $(BUILD)/generated/%.inc: %
@@ -27,11 +44,15 @@ $(BUILD)/generated/%.inc: %
 	mkdir -p $(@D)
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-$(LIBRARY_OBJECTS): | $(GENERATED)
+$(LIBRARY_OBJECTS) $(EXTENSION_OBJECTS): | $(GENERATED)
 
 .PHONY: install-library
 install: install-library
-install-library: $(BUILD)/lib/$(SONAME)
+install-library: $(BUILD)/lib/$(SONAME) $(BUILD)/$(EXTENSION)
 	install -Dm644 store/perun.h "$(DESTDIR)$(PREFIX)/include/perun.h"
 	install -Dm644 $< "$(DESTDIR)$(PREFIX)/lib/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(PREFIX)/lib/libperun.so"
+	install -Dm644 $(BUILD)/$(EXTENSION) "$(DESTDIR)$(PREFIX)/$(EXTENSION)"
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/perun/examples" docs/examples/*.c
+	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' store/perun.pc.in | \
+		install -Dm644 /dev/stdin "$(DESTDIR)$(PREFIX)/lib/pkgconfig/perun.pc"

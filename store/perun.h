@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * libperun: build, read and store profiles.
+ * libperun: build, read, store and query profiles.
  *
  * A call that can fail returns NULL on success, or an error that the caller frees. Its outputs
  * come last, and hold something only after success. The library never prints and never exits.
@@ -21,6 +21,7 @@ extern "C" {
 struct perun_error;
 struct perun_builder;
 struct perun_profile;
+struct perun_query;
 struct perun_store;
 
 /** The library's version, such as "0.1.0". */
@@ -28,6 +29,8 @@ const char *perun_version(void);
 
 /** One line: what failed, where, and what to do. It may quote untrusted names unescaped. */
 const char *perun_error_message(const struct perun_error *error);
+/** For a wrong query, the byte of its text at which it goes wrong; else -1. */
+ptrdiff_t perun_error_offset(const struct perun_error *error);
 void perun_error_free(struct perun_error *error);
 
 /* Building a profile of one run */
@@ -151,6 +154,45 @@ struct perun_error *perun_store_load(struct perun_store *store, const char *name
 
 /** Delete the runs of a stored name, of NAME~1, or the run with that id. */
 struct perun_error *perun_store_remove(struct perun_store *store, const char *name);
+
+/* Queries, in the language of "perun query" */
+
+enum perun_type {
+	PERUN_NULL,
+	PERUN_INTEGER,
+	PERUN_REAL, /* only for a number that no 64-bit integer can hold */
+	PERUN_TEXT,
+	PERUN_BOOLEAN,
+};
+
+/** Run the query @text on what @name means on the command line. */
+struct perun_error *perun_store_query(struct perun_store *store, const char *name, const char *text,
+				      struct perun_query **ret);
+
+/** Run it on @profile, which must outlive the query. It cannot join or diff. */
+struct perun_error *perun_profile_query(const struct perun_profile *profile, const char *text,
+					struct perun_query **ret);
+void perun_query_close(struct perun_query *query);
+
+/** Columns are numbered from 0; a wrong number gives NULL. A unit is like "ns", "bytes" or "". */
+size_t perun_query_column_count(const struct perun_query *query);
+const char *perun_query_column_name(const struct perun_query *query, size_t column);
+const char *perun_query_column_unit(const struct perun_query *query, size_t column);
+
+/** Go to the first row, and then to each next one. *@has_row is 0 after the last. */
+struct perun_error *perun_query_next(struct perun_query *query, int *has_row);
+
+/**
+ * A value of the current row. Numbers and booleans convert; anything else gives 0 or NULL.
+ * A text lasts until the next row.
+ */
+enum perun_type perun_query_type(const struct perun_query *query, size_t column);
+int64_t perun_query_integer(const struct perun_query *query, size_t column);
+double perun_query_real(const struct perun_query *query, size_t column);
+const char *perun_query_text(const struct perun_query *query, size_t column);
+
+/** What the profiles that it loaded have lost, and what in it looks wrong; NULL after the last. */
+const char *perun_query_warning(const struct perun_query *query, size_t index);
 
 #pragma GCC visibility pop
 

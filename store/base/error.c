@@ -13,7 +13,7 @@ static struct perun_error *error_create(const char *message)
 		free((char *)message);
 		return &out_of_memory;
 	}
-	error->message = message;
+	*error = (struct perun_error){ .message = message };
 	return error;
 }
 
@@ -22,6 +22,7 @@ void perun_error_free(struct perun_error *error)
 	if (!error || error == &out_of_memory)
 		return;
 	free((char *)error->message);
+	free(error->subject);
 	free(error);
 }
 
@@ -53,8 +54,25 @@ struct perun_error *error_wrap(struct perun_error *cause, const char *format, ..
 		return cause;
 	struct perun_error *error = fail("%s: %s", context, cause->message);
 	free(context);
+	if (cause->subject)
+		error = error_point(error, cause->subject, cause->offset);
 	perun_error_free(cause);
 	return error;
+}
+
+struct perun_error *error_point(struct perun_error *error, const char *subject, size_t offset)
+{
+	if (error == &out_of_memory)
+		return error;
+	free(error->subject);
+	error->subject = strdup(subject);
+	error->offset = MIN(offset, strlen(subject));
+	return error;
+}
+
+ptrdiff_t perun_error_offset(const struct perun_error *error)
+{
+	return error->subject ? (ptrdiff_t)error->offset : -1;
 }
 
 struct perun_error *error_forgive(struct perun_error *error)

@@ -6,6 +6,9 @@
 
 struct perun_error {
 	const char *message;
+	/** The text that it is about, such as a query, or NULL; and the place in that. */
+	char *subject;
+	size_t offset;
 };
 DEFINE_AUTO(perun_error, perun_error_free)
 
@@ -33,6 +36,10 @@ struct perun_error *fail(const char *format, ...) PRINTF(1, 2) ERROR_MAKER;
 /** Put "context: " before the message of @cause, which is consumed. NULL stays NULL. */
 struct perun_error *error_wrap(struct perun_error *cause, const char *format, ...)
 	PRINTF(2, 3) MUST_CHECK;
+
+/** Say that @error is about the byte at @offset of @subject. */
+struct perun_error *error_point(struct perun_error *error, const char *subject,
+				size_t offset) ERROR_MAKER;
 
 /** For optional work: drop @error, unless it says that memory ran out. */
 struct perun_error *error_forgive(struct perun_error *error) MUST_CHECK;

@@ -103,3 +103,29 @@ void write_xml_text(FILE *out, struct span text)
 {
 	write_escaped(out, text, "<>&\"'", escape_xml);
 }
+
+void write_csv_text(FILE *out, struct span text, bool to_terminal)
+{
+	size_t blanks = 0;
+	while (blanks < text.length && (unsigned char)text.at[blanks] <= ' ')
+		blanks++;
+	bool is_formula = (blanks < text.length && strchr("=+-@", text.at[blanks])) ||
+			  (blanks && text.at[0] != ' ');
+	/* Some countries' spreadsheets split at semicolons. */
+	bool needs_quotes = !text.length || blanks;
+	for (const char *sign = ",;\"\t\r\n"; *sign; sign++)
+		needs_quotes |= memchr(text.at, *sign, text.length) != NULL;
+	fputs(needs_quotes ? "\"" : "", out);
+	fputs(is_formula ? "'" : "", out);
+	while (text.length) {
+		const char *quote = memchr(text.at, '"', text.length);
+		struct span piece = span_between(text.at, quote ? quote + 1 : span_end(text));
+		if (to_terminal)
+			write_printable(out, piece);
+		else
+			fwrite(piece.at, 1, piece.length, out);
+		fputs(quote ? "\"" : "", out);
+		text = span_from(text, piece.length);
+	}
+	fputs(needs_quotes ? "\"" : "", out);
+}

@@ -22,5 +22,8 @@ size_t printable_width(struct span text);
 /** With its quotes. Stray bytes become U+FFFD. */
 void write_json_string(FILE *out, struct span text);
 
+/** One cell, in quotes if need be. One that a spreadsheet would run gets a ' in front. */
+void write_csv_text(FILE *out, struct span text, bool to_terminal);
+
 /** For element content and quoted attributes; what XML cannot hold becomes \xNN. */
 void write_xml_text(FILE *out, struct span text);

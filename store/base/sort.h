@@ -18,6 +18,22 @@ struct perun_error *sort_by_key(void *array, size_t count, size_t size,
 #define vec_sort_by_key(vec, key_of) \
 	sort_by_key((vec)->at, (vec)->count, sizeof(*(vec)->at), key_of)
 
+/** A key that orders real numbers, and the way back. */
+static inline uint64_t real_key(double number)
+{
+	uint64_t bits;
+	memcpy(&bits, &number, sizeof(bits));
+	return bits >> 63 ? ~bits : bits | UINT64_C(1) << 63;
+}
+
+static inline double real_of_key(uint64_t key)
+{
+	double number;
+	key = key >> 63 ? key ^ UINT64_C(1) << 63 : ~key;
+	memcpy(&number, &key, sizeof(number));
+	return number;
+}
+
 /** A key that orders signed numbers. */
 static inline uint64_t signed_key(int64_t number)
 {

@@ -43,7 +43,9 @@ static void disconnect(struct perun_store *store)
 	vec_for_each(cached, &store->statements)
 		sqlite3_finalize(cached->statement);
 	vec_release(&store->statements);
-	sqlite3_close(TAKE(store->db));
+	if (!store->is_borrowed)
+		sqlite3_close(store->db);
+	store->db = NULL;
 }
 
 void perun_store_close(struct perun_store *store)
@@ -100,6 +102,15 @@ static struct perun_error *execute(struct perun_store *store, const char *sql)
 	return sqlite3_exec(store->db, sql, NULL, NULL, NULL) ? store_failure(store) : NULL;
 }
 
+static void configure(sqlite3 *db)
+{
+	sqlite3_busy_timeout(db, LOCK_WAIT_MINUTES * 60 * 1000);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
+}
+
 /* Leaves the connection NULL if there is no file. */
 static struct perun_error *connect_to_file(struct perun_store *store)
 {
@@ -121,11 +132,7 @@ static struct perun_error *connect_to_file(struct perun_store *store)
 		disconnect(store);
 		return error;
 	}
-	sqlite3_busy_timeout(store->db, LOCK_WAIT_MINUTES * 60 * 1000);
-	sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-	sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
+	configure(store->db);
 	return NULL;
 }
 
@@ -172,6 +179,35 @@ struct perun_error *store_exists(struct perun_store *store, bool *ret)
 	TRY(store_begin_read(store));
 	*ret = store->has_tables;
 	return store_end(store, NULL);
+}
+
+struct perun_error *store_borrow(sqlite3 *db, struct perun_store **ret)
+{
+	AUTO(perun_store) *store = NULL;
+	TRY(ALLOCATE(store, 1));
+	*store = (struct perun_store){ .db = db, .is_borrowed = true };
+	TRY(format_string(&store->path, "%s", span_of(sqlite3_db_filename(db, "main")).at));
+	TRY(check_format(store));
+	if (!store->has_tables)
+		return fail("the main database is no Perun store; open one first");
+	*ret = TAKE(store);
+	return NULL;
+}
+
+struct perun_error *store_connect_again(struct perun_store *store, bool may_write, sqlite3 **ret)
+{
+	bool exists;
+	TRY(store_exists(store, &exists));
+	if (!exists)
+		return fail("there is no store '%s' yet; record or import a run first",
+			    store->path);
+	if (sqlite3_open_v2(sqlite3_db_filename(store->db, "main"), ret,
+			    (may_write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) |
+				    SQLITE_OPEN_NOMUTEX,
+			    NULL))
+		return fail("cannot use store '%s': %s", store->path, sqlite3_errmsg(*ret));
+	configure(*ret);
+	return NULL;
 }
 
 static struct perun_error *cannot_make(const struct perun_store *store)

@@ -1,7 +1,12 @@
-/* The store's database connection and its statements, for use inside db/ alone. */
+/* The store's database connection and its statements, for use inside db/ and sql/ alone. */
 #pragma once
 
+#ifdef PERUN_SQLITE_EXTENSION
+#include <sqlite3ext.h>
+SQLITE_EXTENSION_INIT3
+#else
 #include <sqlite3.h>
+#endif
 
 #include "db/store.h"
 
@@ -19,8 +24,16 @@ struct perun_store {
 	char *path;
 	sqlite3 *db; /* NULL until the file is needed and exists */
 	bool has_tables;
+	bool is_borrowed; /* the connection is someone else's */
 	VEC(struct cached_statement) statements;
 };
+
+/** The store that is the main database of @db, for use within a statement of that. */
+struct perun_error *store_borrow(sqlite3 *db, struct perun_store **ret) MUST_CHECK;
+
+/** Another connection to @store, which must exist. The caller closes it, also on failure. */
+struct perun_error *store_connect_again(struct perun_store *store, bool may_write,
+					sqlite3 **ret) MUST_CHECK;
 
 /** Take the write lock, making the file and its tables if need be. */
 struct perun_error *store_begin_write(struct perun_store *store) MUST_CHECK;

@@ -115,3 +115,10 @@ enum load_depth {
 
 struct perun_error *store_load_run(struct perun_store *store, int64_t id, enum load_depth depth,
 				   struct perun_profile **ret) MUST_CHECK;
+
+/**
+ * The runs as one profile with no tree, but with costs by function, from the plain rows alone.
+ * NULL if only the trees can tell, as for runs of different collectors.
+ */
+struct perun_error *store_load_totals(struct perun_store *store, const run_id_vec *runs,
+				      struct perun_profile **ret) MUST_CHECK;

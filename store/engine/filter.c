@@ -4,6 +4,7 @@
 
 #include "engine/folded_path.h"
 #include "engine/names.h"
+#include "engine/query/where.h"
 
 void filter_release(struct filter *filter)
 {
@@ -27,7 +28,7 @@ static bool by_stack(const struct filter *filter)
 bool filter_is_empty(const struct filter *filter)
 {
 	return !by_thread(filter) && !by_stack(filter) && !filter->hide.count && !filter->by_time &&
-	       !filter->fold_recursion && !filter->hide_templates;
+	       !filter->where && !filter->fold_recursion && !filter->hide_templates;
 }
 
 struct perun_error *filter_set_time(struct filter *filter, const char *range)
@@ -136,10 +137,10 @@ static struct perun_error *select_stacks(const struct filter *filter,
 }
 
 static struct perun_error *check_times(struct perun_builder *builder,
-				       const struct perun_profile *profile)
+				       const struct perun_profile *profile, const char *option)
 {
 	if (!profile->samples.count)
-		return fail("it has no timed samples; leave out --time");
+		return fail("it has no timed samples; leave out %s", option);
 	AUTO_FREE bool *timed = NULL;
 	TRY(ALLOCATE(timed, profile->metrics.count));
 	vec_for_each(sample, &profile->samples)
@@ -147,8 +148,8 @@ static struct perun_error *check_times(struct perun_builder *builder,
 	vec_for_each(metric, &profile->metrics)
 		if (!timed[metric - profile->metrics.at] && !metric->derived && metric->costs.count)
 			TRY(profile_warn(builder->profile,
-					 "'%s' has no times, so --time leaves none of it",
-					 metric->label));
+					 "'%s' has no times, so %s leaves none of it",
+					 metric->label, option));
 	return NULL;
 }
 
@@ -188,14 +189,17 @@ static struct perun_error *find_recursion(const struct perun_profile *profile,
 	return NULL;
 }
 
-struct perun_error *filter_add_profile(const struct filter *filter, struct perun_builder *builder,
-				       const struct perun_profile *profile)
+static struct perun_error *add_selected(const struct filter *filter, struct where *where,
+					struct perun_builder *builder,
+					const struct perun_profile *profile)
 {
 	AUTO_FREE bool *threads = NULL;
 	AUTO_FREE bool *stacks = NULL;
 	AUTO_FREE bool *hidden = NULL;
-	if (filter->by_time)
-		TRY(check_times(builder, profile));
+	bool by_time = filter->by_time || (where && where_uses_time(where));
+	if (by_time)
+		TRY(check_times(builder, profile,
+				filter->by_time ? "--time" : "the time or CPU in --where"));
 	if (filter->expand_inlined && !profile_has_inlined(profile))
 		TRY(profile_warn(
 			builder->profile,
@@ -215,9 +219,12 @@ struct perun_error *filter_add_profile(const struct filter *filter, struct perun
 		.inlined = filter->expand_inlined ? INLINED_EXPANDED
 			   : filter->keep_inlined ? INLINED_KEPT
 						  : INLINED_HIDDEN,
-		.by_time = filter->by_time,
+		.by_time = by_time,
 		.from = filter->from,
-		.until = filter->until,
+		.until = filter->by_time ? filter->until : INT64_MAX,
+		.accepts = where ? where_accepts : NULL,
+		.context = where,
+		.accepts_by_stack = where && where_uses_stacks(where),
 	};
 	SCOPED(string_pool) names = { 0 };
 	AUTO_FREE struct function *identities = NULL;
@@ -229,4 +236,26 @@ struct perun_error *filter_add_profile(const struct filter *filter, struct perun
 	selection.identities = identities;
 	selection.folds_into = folds_into;
 	return builder_add_profile(builder, profile, &selection);
+}
+
+struct perun_error *filter_add_profile(const struct filter *filter, struct perun_builder *builder,
+				       const struct perun_profile *profile)
+{
+	if (!filter->where)
+		return add_selected(filter, NULL, builder, profile);
+	AUTO(perun_profile) *physical = NULL;
+	AUTO(where) *where = NULL;
+	TRY(error_wrap(where_create(filter->where, profile, !filter->expand_inlined, &where),
+		       "--where"));
+	/* The cost of a stack is spread over the functions that are inlined into it. */
+	if (where_uses_costs(where) && !filter->expand_inlined && profile_has_inlined(profile)) {
+		AUTO(perun_builder) *copy = NULL;
+		TRY(builder_create(&copy));
+		TRY(builder_add_profile(copy, profile, &(struct selection){ 0 }));
+		TRY(builder_finish_copy(TAKE(copy), &physical));
+		where_free(TAKE(where));
+		TRY(where_create(filter->where, profile = physical, true, &where));
+	}
+	TRY(add_selected(filter, where, builder, profile));
+	return where_finish(where, builder->profile);
 }

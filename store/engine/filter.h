@@ -11,6 +11,7 @@ struct filter {
 	pattern_vec focus;		   /* keep the stacks that have such a function */
 	pattern_vec exclude;		   /* drop the stacks that have one */
 	pattern_vec hide;		   /* drop such frames, and keep their cost */
+	const char *where;		   /* a condition as in a query, or NULL */
 	bool expand_inlined, keep_inlined; /* the first prevails */
 	bool fold_recursion, hide_templates;
 	bool by_time;

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "engine/align.h"
 #include "engine/namesakes.h"
+#include "engine/query/where.h"
 #include "engine/selection.h"
 
 static bool is_empty(const struct perun_profile *profile)
@@ -121,8 +122,15 @@ static struct perun_error *load_runs(struct perun_store *store, const char *name
 				     const run_id_vec *runs, const struct open_options *options,
 				     struct perun_profile **ret)
 {
-	enum load_depth depth =
-		options->with_streams || options->filter.by_time ? LOAD_ALL : LOAD_TREE;
+	const struct filter *filter = &options->filter;
+	if (options->totals_suffice && filter_is_empty(filter) && !filter->expand_inlined) {
+		TRY(store_load_totals(store, runs, ret));
+		if (*ret)
+			return NULL;
+	}
+	bool may_need_times =
+		filter->by_time || (filter->where && where_may_use_time(filter->where));
+	enum load_depth depth = options->with_streams || may_need_times ? LOAD_ALL : LOAD_TREE;
 	if (runs->count == 1) {
 		struct perun_profile *whole = NULL;
 		TRY(store_load_run(store, runs->at[0], depth, &whole));

@@ -9,6 +9,7 @@ struct open_options {
 	struct read_options read;
 	struct filter filter;
 	bool with_streams;   /* load sites, samples, events and snapshots too */
+	bool totals_suffice; /* it may come without a tree, for function_costs() alone */
 	bool exact_revision; /* no ancestor stands in for a revision that has no runs */
 	/** If given, set when the failure is only that a valid name or revision has no runs. */
 	bool *not_found;

@@ -47,7 +47,7 @@ extern const struct format massif_format, dhat_format, memcheck_format;
 #define READABLE_FORMATS                                                                           \
 	"perf-data, perf-script, perf-stat, gecko, callgrind, cachegrind, massif, dhat, memcheck " \
 	"or folded"
-#define WRITABLE_FORMATS "callgrind, folded, gecko or svg"
+#define WRITABLE_FORMATS "callgrind, csv, folded, gecko or svg"
 
 /** NULL if there is none of that name. */
 const struct format *format_named(const char *name);

@@ -160,11 +160,17 @@ static struct perun_error *map_value(const struct copier *copier, uint32_t metri
 		       : NULL;
 }
 
-static bool keeps(const struct copier *copier, uint32_t node, uint32_t thread)
+static bool keeps_at(const struct copier *copier, struct occasion occasion)
 {
 	const struct selection *selection = copier->selection;
-	return (!selection->threads || selection->threads[thread]) &&
-	       (!selection->stacks || selection->stacks[node]);
+	return (!selection->threads || selection->threads[occasion.thread]) &&
+	       (!selection->stacks || selection->stacks[occasion.node]) &&
+	       (!selection->accepts || selection->accepts(selection->context, &occasion));
+}
+
+static bool keeps(const struct copier *copier, uint32_t node, uint32_t thread)
+{
+	return keeps_at(copier, (struct occasion){ node, thread, -1, -1 });
 }
 
 static bool keeps_time(const struct copier *copier, int64_t time)
@@ -195,7 +201,8 @@ static struct perun_error *copy_metrics(struct copier *copier)
 /* A site's cost does not say from which stack or time it is, but a sample does. */
 static bool sites_from_samples(const struct copier *copier)
 {
-	return copier->selection->by_time || copier->selection->stacks;
+	const struct selection *selection = copier->selection;
+	return selection->by_time || selection->stacks || selection->accepts_by_stack;
 }
 
 static struct perun_error *copy_costs(struct copier *copier, uint32_t index)
@@ -226,7 +233,9 @@ static struct perun_error *copy_costs(struct copier *copier, uint32_t index)
 static struct perun_error *copy_sample(struct copier *copier, struct sample sample)
 {
 	struct perun_builder *builder = copier->builder;
-	if (!keeps(copier, sample.node, sample.thread) || !keeps_time(copier, sample.time))
+	if (!keeps_at(copier,
+		      (struct occasion){ sample.node, sample.thread, sample.time, sample.cpu }) ||
+	    !keeps_time(copier, sample.time))
 		return NULL;
 	TRY(map_context(copier, &sample.node, &sample.thread));
 	TRY(map_site(copier, &sample.site));
@@ -243,7 +252,9 @@ static struct perun_error *copy_sample(struct copier *copier, struct sample samp
 
 static struct perun_error *copy_event(struct copier *copier, struct event event)
 {
-	if (!keeps(copier, event.node, event.thread) || !keeps_time(copier, event.time))
+	if (!keeps_at(copier,
+		      (struct occasion){ event.node, event.thread, event.time, event.cpu }) ||
+	    !keeps_time(copier, event.time))
 		return NULL;
 	TRY(map_context(copier, &event.node, &event.thread));
 	TRY(map_text(copier, &event.name));
@@ -269,7 +280,8 @@ static struct perun_error *copy_snapshot(struct copier *copier, struct snapshot 
 	for (uint32_t i = 0; i < snapshot.entry_count; i++) {
 		struct snapshot_entry entry =
 			copier->from->snapshot_entries.at[snapshot.first_entry + i];
-		if (!keeps(copier, entry.node, entry.thread))
+		if (!keeps_at(copier,
+			      (struct occasion){ entry.node, entry.thread, snapshot.time, -1 }))
 			continue;
 		TRY(map_context(copier, &entry.node, &entry.thread));
 		TRY(map_value(copier, entry.metric, &entry.value));

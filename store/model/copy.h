@@ -9,6 +9,13 @@ enum inlined_frames {
 	INLINED_KEPT,	  /* they stay marked, for matching to decide */
 };
 
+/** When and where a cost arose. The time and the CPU are -1 if they are not known. */
+struct occasion {
+	uint32_t node, thread;
+	int64_t time;
+	int cpu;
+};
+
 /** Which part to copy, and in what shape. All zeros copies all of it. */
 struct selection {
 	const bool *threads; /* by thread: keep its costs; NULL for all */
@@ -16,6 +23,10 @@ struct selection {
 	const bool *hidden;  /* by function: leave its frames out, so its caller gets its cost */
 	bool by_time;	     /* take costs from the samples at times in [from, until) */
 	int64_t from, until;
+	/** A further test, or NULL. With @accepts_by_stack it reads more than the thread. */
+	bool (*accepts)(void *context, const struct occasion *occasion);
+	void *context;
+	bool accepts_by_stack;
 
 	/** By function: what it becomes. NULL leaves each as it is. */
 	const struct function *identities;

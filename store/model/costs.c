@@ -16,6 +16,11 @@ struct perun_error *function_costs(const struct perun_profile *profile, const st
 	AUTO_FREE uint32_t *times_open = NULL;
 	AUTO_FREE struct open_call *stack = NULL;
 	TRY(ALLOCATE(costs, profile->functions.count));
+	if (metric->by_function) {
+		memcpy(costs, metric->by_function, profile->functions.count * sizeof(*costs));
+		*ret = TAKE(costs);
+		return NULL;
+	}
 	TRY(ALLOCATE(times_open, profile->functions.count));
 	TRY(ALLOCATE(stack, profile->depth + 1));
 

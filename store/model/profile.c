@@ -20,6 +20,7 @@ void profile_release_columns(struct perun_profile *profile)
 	vec_for_each(metric, &profile->metrics) {
 		vec_release(&metric->costs);
 		vec_release(&metric->site_costs);
+		free(TAKE(metric->by_function));
 	}
 	vec_release(&profile->nodes);
 	vec_release(&profile->sites);

@@ -120,8 +120,9 @@ struct metric {
 	bool derived;
 
 	int64_t total, samples;
-	cost_vec costs;	     /* self cost by node */
-	cost_vec site_costs; /* the same cost by site, as far as sites are known */
+	cost_vec costs;			   /* self cost by node */
+	cost_vec site_costs;		   /* the same cost by site, as far as sites are known */
+	struct function_cost *by_function; /* in place of those, in a profile that has no tree */
 };
 
 struct sample {

@@ -22,6 +22,38 @@ void print_message(FILE *out, const char *format, ...)
 	va_end(arguments);
 }
 
+static bool is_inside_character(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
+
+static void print_place(FILE *out, const char *text, size_t offset)
+{
+	enum {
+		BEFORE = 60,
+		AFTER = 30
+	};
+	const char *place = text + offset, *start = place, *end = place;
+	while (start > text && start[-1] != '\n' &&
+	       (place - start < BEFORE || is_inside_character(*start)))
+		start--;
+	while (!strchr("\r\n", *end) && (end - place < AFTER || is_inside_character(*end)))
+		end++;
+	const char *cut = start > text && start[-1] != '\n' ? "..." : "";
+	start += MIN(strspn(start, " \t"), (size_t)(place - start));
+	fprintf(out, "  %s", cut);
+	write_printable(out, span_between(start, end));
+	fprintf(out, "%s\n  %*s^\n", strchr("\r\n", *end) ? "" : "...",
+		(int)(strlen(cut) + printable_width(span_between(start, place))), "");
+}
+
+void print_error(FILE *out, const struct perun_error *error)
+{
+	print_message(out, "%s", error->message);
+	if (error->subject)
+		print_place(out, error->subject, error->offset);
+}
+
 /* The runs of one profile mostly lose the same things, so each kind is said once. */
 static void print_loss(FILE *out, const char *name, const struct perun_profile *profile,
 		       const struct run *run, const struct loss *loss)

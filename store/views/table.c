@@ -150,7 +150,7 @@ struct perun_error *table_print(const struct terminal *terminal, const struct ta
 	struct layout layout = { terminal, columns, column_count, { 0 } };
 	struct cell cells[MAX_COLUMNS];
 	for (size_t row = 0; row < rows; row++) {
-		memset(cells, 0, sizeof(cells));
+		memset(cells, 0, column_count * sizeof(*cells));
 		TRY(fill(context, row, cells));
 		for (size_t i = 0; i < column_count; i++) {
 			size_t width = indent_of(&cells[i]) + printable_width(text_of(&cells[i]));
@@ -160,13 +160,14 @@ struct perun_error *table_print(const struct terminal *terminal, const struct ta
 	for (size_t i = 0; i < column_count; i++) {
 		cells[i] = (struct cell){ .text = columns[i].title, .style = STYLE_BOLD };
 		if (layout.widths[i])
-			layout.widths[i] = MAX(layout.widths[i], strlen(columns[i].title));
+			layout.widths[i] =
+				MAX(layout.widths[i], printable_width(span_of(columns[i].title)));
 	}
 	fit_columns(&layout);
 	if (rows)
 		print_row(&layout, cells);
 	for (size_t row = 0; row < rows && !ferror(terminal->out); row++) {
-		memset(cells, 0, sizeof(cells));
+		memset(cells, 0, column_count * sizeof(*cells));
 		TRY(fill(context, row, cells));
 		print_row(&layout, cells);
 	}

@@ -44,7 +44,7 @@ struct cell {
 };
 
 enum {
-	MAX_COLUMNS = 24
+	MAX_COLUMNS = 64
 };
 
 /** Fills the zeroed @cells of @row. It is called twice per row, so that no row is kept. */

@@ -51,6 +51,16 @@ def annotation(perun, name, *options):
     return found
 
 
+def test_conditions_see_inlined_frames_only_when_those_are_shown(perun, tmp_path):
+    program = compile_frames(tmp_path)
+    places = instructions(program, "leaf")
+    perun("import", "--name", "all", sample_each(perun, program, places))
+    for condition in ('leaf == "leaf" and depth == 1 and not under("burn")',
+                      f"value == {sum(places)}"):
+        assert perun.folded("all", "--where", condition) == {"leaf": sum(places)}
+    assert "leaf;wrapper;burn" in perun.folded("all", "--inline", "--where", 'under("burn")')
+
+
 @pytest.mark.parametrize("compiler", BUILDS)
 def test_lines_and_inlined_frames_of_every_instruction(perun, tmp_path, compiler):
     program = compile_frames(tmp_path, compiler)

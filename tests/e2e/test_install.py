@@ -38,3 +38,17 @@ def test_a_program_stores_a_run_that_the_command_reads(prefix, tmp_path, compile
     environment = {**perun.environment, "LD_LIBRARY_PATH": str(prefix / "lib")}
     assert output_of(tmp_path / "user", env=environment) == "main 1 42\nwork 41 41\n"
     assert perun.folded("mine") == {"main": 1, "main;work": 41}
+
+
+def test_the_example_builds_with_pkg_config_and_runs_a_query(prefix, tmp_path):
+    perun = Perun(prefix / "bin/perun", tmp_path)
+    perun("import", "--name", "app", perun.write("a.folded", "main;a 1.5\nmain;b 2\n"))
+    (tmp_path / "opt").symlink_to(prefix.parent)
+    flags = output_of("pkg-config", "--cflags", "--libs", "perun", env={
+        "PKG_CONFIG_PATH": prefix / "lib/pkgconfig", "PKG_CONFIG_SYSROOT_DIR": tmp_path})
+    output_of("gcc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-o", tmp_path / "ask",
+              prefix / "share/doc/perun/examples/query.c", *flags.split())
+    example, where = Perun(tmp_path / "ask", tmp_path), {"LD_LIBRARY_PATH": prefix / "lib"}
+    assert example("app", "stacks | select stack, value", env=where).stdout == (
+        "stack\tvalue\nmain;b\t2\nmain;a\t1.5\n")
+    assert example("app", "stacks | tak 1", env=where, status=2).stderr.startswith("at byte 9: ")

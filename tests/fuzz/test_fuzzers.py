@@ -62,6 +62,15 @@ calls=1 * *
 totals: 35 3
 """
 CACHEGRIND = "desc: LL cache: 8 B\ncmd: a\nevents: A B\nfl=a.c\nfn=f\n1 2 .\n2 -1 3\nsummary: 1 3\n"
+QUERIES = [
+    'stacks | where under("p*", /c$/i) and not leaf in ("a") | group by caller | sum size, p9 size',
+    "samples | group by bucket(time, 2ns) as t, thread | where count() > 0 | select t, max(stack)",
+    "events | select *, x * -2 as y, coalesce(x, 1) | sort y desc, fields | distinct | skip 1",
+    'functions | join b (edges | select callee as name, size) as c on name | sum c.size, self',
+    'diff_stacks("b") | where calls("main", "*") or percent < 1.5k | select frame(-2), `base`',
+    "snapshots | select round(value / mean(value), 1), if(depth % 2 = 0, root, null) | take 2",
+    'time > 1ms || cpu-clock >= 0x10 && thread ~ "m" # c', "runs | select label.host", "lines",
+]
 PART = """\
 perun-part 1
 source valgrind
@@ -168,6 +177,7 @@ SEEDS = {
                          "[metric 'b']\nmin-share = 0.5\n"],
     "probe_requests": lambda _: ["# a\nfentry:vfs_*@ext4 # b\r\nuprobe:/a:f::g\nusdt:a:b:c\n"
                                  "tracepoint:a:b\ninline:f\ninline:a:f\n"],
+    "query": lambda _: QUERIES,
     "stored_run": lambda _: [bytes([chunk, 1, 0, 1]) for chunk in range(50)],
     "unwind": lambda directory: [build(directory / "frames", "frames.c", "-O2").read_bytes()],
 }

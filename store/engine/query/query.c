@@ -1,0 +1,215 @@
+#include "engine/query/query.h"
+
+void perun_query_close(struct perun_query *query)
+{
+	if (!query)
+		return;
+	pipeline_free(query->pipeline);
+	vec_for_each(opened, &query->opened) {
+		overlay_release(&(*opened)->overlay);
+		matching_release(&(*opened)->matching);
+		perun_profile_free((*opened)->profiles[BASE]);
+		perun_profile_free((*opened)->profiles[TARGET]);
+		free(*opened);
+	}
+	vec_release(&query->opened);
+	query_host_release(&query->host);
+	free(query->row);
+	free(query);
+}
+
+static struct perun_error *warn(struct perun_query *query, const char *name, const char *message)
+{
+	const char *warning;
+	TRY(string_format(&query->host.strings, &warning, "%s%s%s", name ? name : "",
+			  name ? ": " : "", message));
+	vec_for_each(known, &query->host.warnings)
+		if (*known == warning)
+			return NULL;
+	return vec_push(&query->host.warnings, warning);
+}
+
+static struct perun_error *compare(struct perun_query *query, struct opened *opened,
+				   const char *metric)
+{
+	struct comparison_options options = query->options->comparison;
+	options.metric = metric ? metric : options.metric;
+	SCOPED_VEC difference_vec differences = { 0 };
+	TRY(compare_profiles(opened->profiles, &options, &opened->overlay, &opened->matching));
+	TRY(find_differences(&opened->overlay, &differences));
+	vec_for_each(difference, &differences) {
+		AUTO_FREE char *message = NULL;
+		TRY(format_string(&message, "the %s differs: '%s' before, '%s' after",
+				  difference->what, difference->of[BASE], difference->of[TARGET]));
+		TRY(warn(query, NULL, message));
+	}
+	return NULL;
+}
+
+static struct perun_error *open_named(struct perun_query *query, const char *const names[SIDES],
+				      const char *metric, struct source *source)
+{
+	enum source_need need = source->kind->need;
+	struct open_options options = query->options->open;
+	options.with_streams = need == NEEDS_STREAMS;
+	options.totals_suffice = need == NEEDS_TOTALS;
+	options.filter.keep_inlined = names[TARGET] && !query->options->comparison.exact;
+	if (options.read.symbols.debug_depth == DEBUG_OWN && !options.with_streams &&
+	    !options.filter.keep_inlined)
+		options.read.symbols.debug_depth = DEBUG_NONE;
+
+	struct opened *opened = NULL;
+	TRY(vec_reserve(&query->opened, 1));
+	TRY(ALLOCATE(opened, 1));
+	query->opened.at[query->opened.count++] = opened;
+	for (int side = BASE; side < SIDES && names[side]; side++) {
+		TRY(profile_open(query->options->store, names[side], &options,
+				 &opened->profiles[side]));
+		TRY(string_keep(&query->host.strings, span_of(names[side]), &opened->names[side]));
+	}
+	if (names[TARGET])
+		TRY(compare(query, opened, metric));
+	source->overlay = names[TARGET] ? &opened->overlay : NULL;
+	source->profile = opened->profiles[BASE];
+	return NULL;
+}
+
+static bool is_missing(const struct source *source)
+{
+	const struct perun_profile *profile = source->profile;
+	if (source->kind == &line_source)
+		return profile->sites.count == 1;
+	return (source->kind == &sample_source && !profile->samples.count) ||
+	       (source->kind == &event_source && !profile->events.count) ||
+	       (source->kind == &snapshot_source && !profile->snapshots.count);
+}
+
+static struct perun_error *open_source(struct query_host *host, struct origin origin,
+				       struct source *source)
+{
+	const char *name = origin.profile, *target = origin.target;
+	struct perun_query *query = (struct perun_query *)host;
+	const struct query_options *options = query->options;
+	bool is_diff = source->kind->need == NEEDS_TARGET;
+	const char *names[SIDES] = { name ? name : options->name,
+				     target || !is_diff ? target : options->target };
+	if (is_diff && !names[TARGET])
+		return fail("a diff needs a second profile; write it like %s(\"after\")",
+			    source->kind->name);
+	if (!name && options->target && (!is_diff || target))
+		return fail("the second profile is for the source 'diff'; for another, use 'join'");
+	if (!options->store && (name || is_diff))
+		return fail("a join or a diff needs a store; use perun_store_query()");
+	if (names[BASE])
+		TRY(open_named(query, names, origin.metric, source));
+	else
+		source->profile = options->profile;
+	if (is_missing(source)) {
+		AUTO_FREE char *message = NULL;
+		TRY(format_string(&message, "it has no %s", source->kind->name));
+		TRY(warn(query, names[BASE], message));
+	}
+	return is_diff ? NULL
+		       : choose_metric(source->profile, options->comparison.metric,
+				       &source->default_metric);
+}
+
+struct perun_error *query_open(const struct query_options *options, const char *text,
+			       struct perun_query **ret)
+{
+	AUTO(perun_query) *query = NULL;
+	TRY(ALLOCATE(query, 1));
+	query->host.open = open_source;
+	query->options = options;
+	TRY(parse_query(&query->host, text, &query->pipeline));
+	query->options = NULL;
+	TRY(pipeline_run(query->pipeline));
+	TRY(ALLOCATE(query->row, query->pipeline->columns.count));
+	*ret = TAKE(query);
+	return NULL;
+}
+
+struct perun_error *perun_store_query(struct perun_store *store, const char *name, const char *text,
+				      struct perun_query **ret)
+{
+	return query_open(&(struct query_options){ store, name }, text, ret);
+}
+
+struct perun_error *perun_profile_query(const struct perun_profile *profile, const char *text,
+					struct perun_query **ret)
+{
+	return query_open(&(struct query_options){ .profile = profile }, text, ret);
+}
+
+struct perun_error *perun_query_next(struct perun_query *query, int *has_row)
+{
+	struct pipeline *pipeline = query->pipeline;
+	*has_row = query->next_row < pipeline->rows.count;
+	for (size_t i = 0; i < pipeline->columns.count; i++)
+		query->row[i] = *has_row ? evaluate(pipeline->columns.at[i].expression,
+						    pipeline->rows.at[query->next_row])
+					 : NULL_VALUE;
+	query->next_row += (size_t)*has_row;
+	return pipeline_error(pipeline);
+}
+
+size_t perun_query_column_count(const struct perun_query *query)
+{
+	return query->pipeline->columns.count;
+}
+
+const char *perun_query_column_name(const struct perun_query *query, size_t column)
+{
+	return column < perun_query_column_count(query) ? query->pipeline->columns.at[column].name
+							: NULL;
+}
+
+const char *perun_query_column_unit(const struct perun_query *query, size_t column)
+{
+	if (column >= perun_query_column_count(query))
+		return NULL;
+	const char *unit = query->pipeline->columns.at[column].expression->heading.unit;
+	return unit ? unit : "";
+}
+
+static struct value value_at(const struct perun_query *query, size_t column)
+{
+	return column < perun_query_column_count(query) ? query->row[column] : NULL_VALUE;
+}
+
+enum perun_type perun_query_type(const struct perun_query *query, size_t column)
+{
+	return value_at(query, column).type;
+}
+
+int64_t perun_query_integer(const struct perun_query *query, size_t column)
+{
+	struct value value = value_at(query, column);
+	if (value.type != PERUN_REAL)
+		return value.type == PERUN_TEXT ? 0 : value.integer;
+	return value.real >= 0x1p63 ? INT64_MAX : (int64_t)MAX(value.real, -0x1p63);
+}
+
+double perun_query_real(const struct perun_query *query, size_t column)
+{
+	struct value value = value_at(query, column);
+	return value.type == PERUN_TEXT ? 0 : value_as_real(value);
+}
+
+const char *perun_query_text(const struct perun_query *query, size_t column)
+{
+	struct value value = value_at(query, column);
+	return value.type == PERUN_TEXT ? value.text : NULL;
+}
+
+const char *perun_query_warning(const struct perun_query *query, size_t index)
+{
+	vec_for_each(opened, &query->opened)
+		for (int side = BASE; side < SIDES && (*opened)->profiles[side]; side++) {
+			size_t count = perun_warning_count((*opened)->profiles[side]);
+			if (index < count)
+				return perun_warning((*opened)->profiles[side], index);
+			index -= count;
+		}
+	return index < query->host.warnings.count ? query->host.warnings.at[index] : NULL;
+}
