@@ -110,7 +110,7 @@ void write_csv_text(FILE *out, struct span text, bool to_terminal)
 	while (blanks < text.length && (unsigned char)text.at[blanks] <= ' ')
 		blanks++;
 	bool is_formula = (blanks < text.length && strchr("=+-@", text.at[blanks])) ||
-			  (blanks && text.at[0] != ' ');
+			  (blanks && strchr("\t\r\n", text.at[0]));
 	/* Some countries' spreadsheets split at semicolons. */
 	bool needs_quotes = !text.length || blanks;
 	for (const char *sign = ",;\"\t\r\n"; *sign; sign++)
