@@ -39,7 +39,13 @@ def check_counts(who, counts, inputs):
 def check_diff(perun, store, base, target, inputs):
     """Check that the diff of two profiles finds the planted stacks of `inputs`, and no others."""
     command = [perun, "diff", "--store", store, "--json"]
-    check_counts("perun", json.loads(output([*command, base, target]))["stacks"], inputs)
+    matched = json.loads(output([*command, base, target]))["stacks"]
+    command.append("--exact")
+    exact = json.loads(output([*command, base, target]))["stacks"]
+    check_counts("perun", exact, inputs)
+    # Among thousands of random stacks, a few differ only by recursion, and matching pairs those.
+    if any(abs(matched[kind] - count) > exact["new"] // 1000 for kind, count in exact.items()):
+        raise Failure(f"wrong answer: matching turns {exact} into {matched}")
 
     traces = json.loads(output([*command, "--stacks", base, target]))["traces"]
     found = Counter((t["kind"], t["base"], t["target"], ";".join(t["stack"])) for t in traces)
