@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/formats.h"
+#include "formats/json_export.h"
 
 enum {
 	GECKO_NEWEST_RAW = 36,
@@ -23,11 +24,5 @@ enum gecko_phase {
 #define GECKO_NO_THREAD "[no thread]"
 /** The type of the marker that says that a thread or its process took another name. */
 #define GECKO_RENAME "PerunRename"
-/** The field, in nanoseconds, that makes an event an interval. */
-#define GECKO_DURATION "duration_ns"
-
-/** By enum perun_noise. */
-extern const char *const gecko_noise_names[PERUN_TIMED + 1];
-
 struct perun_error *gecko_write(FILE *out, struct perun_profile **profile,
 				const struct write_options *options) MUST_CHECK;

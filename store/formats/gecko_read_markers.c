@@ -93,7 +93,7 @@ static struct perun_error *add_fields(const struct gecko_stacks *stacks,
 		const struct json_value *key = &payload->items[i];
 		struct span name = json_text(key);
 		if (!is_own || !(span_is(name, "type") || span_is(name, "cpu") ||
-				 span_is(name, GECKO_DURATION)))
+				 span_is(name, DURATION_FIELD)))
 			TRY(add_field(stacks, type, key, key + 1));
 	}
 	return NULL;
@@ -157,7 +157,7 @@ static struct perun_error *add_marker(const struct gecko_thread *thread,
 	if (phase == PHASE_INTERVAL && gecko_cell(&columns->ends, row)->type != JSON_NULL) {
 		int64_t end = stacks->process->time_offset;
 		TRY(gecko_add_time(&columns->ends, row, &end));
-		TRY(builder_named_field(reader->builder, GECKO_DURATION, FIELD_SIGNED,
+		TRY(builder_named_field(reader->builder, DURATION_FIELD, FIELD_SIGNED,
 					end - event.time));
 	}
 	return add_fields(stacks, payload);

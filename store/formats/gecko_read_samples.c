@@ -8,25 +8,11 @@ struct weighing {
 	bool in_milliseconds;
 };
 
-static bool is_true(const struct json_value *value)
-{
-	return value->type == JSON_BOOLEAN && value->integer;
-}
-
 struct perun_error *gecko_read_own_metric(struct gecko_reader *reader)
 {
 	const struct json_value *own = reader->own;
-	struct metric kind = {
-		.source = json_text(json_member(own, "source")).at,
-		.name = json_text(json_member(own, "metric")).at,
-		.unit = json_text(json_member(own, "unit")).at,
-		.combination = is_true(json_member(own, "peak")) ? COMBINE_PEAK : COMBINE_SUM,
-		.higher_is_better = is_true(json_member(own, "higherIsBetter")),
-	};
-	for (size_t i = 0; i < COUNT_OF(gecko_noise_names); i++)
-		if (span_is(json_text(json_member(own, "noise")), gecko_noise_names[i]))
-			kind.noise = (enum perun_noise)i;
-	reader->timed = !*kind.name || is_true(json_member(own, "timed"));
+	struct metric kind = json_metric(own);
+	reader->timed = !*kind.name || json_flag(own, "timed");
 	if (!*kind.name)
 		return NULL;
 	reader->own_column = span_is(json_text(json_member(own, "column")), "threadCPUDelta")

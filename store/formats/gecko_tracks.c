@@ -12,29 +12,6 @@ static void layout_release(struct layout *layout)
 	id_table_release(&layout->by_thread);
 }
 
-/* A tally has no samples of its own, but counts those of other metrics. */
-static bool value_of(const struct gecko_writer *writer, const struct sample *sample, int64_t *ret)
-{
-	const struct metric *metrics = writer->profile->metrics.at;
-	const struct metric *owner = &metrics[sample->metric];
-	*ret = owner == writer->metric ? sample->value : 1;
-	return owner == writer->metric ||
-	       (owner->tally != NONE && &metrics[owner->tally] == writer->metric);
-}
-
-static bool samples_hold_all_cost(const struct gecko_writer *writer)
-{
-	uint64_t sum = 0, count = 0;
-	vec_for_each(sample, &writer->profile->samples) {
-		int64_t value;
-		if (!value_of(writer, sample, &value))
-			continue;
-		sum += (uint64_t)value;
-		count++;
-	}
-	return sum == (uint64_t)writer->metric->total && (count || !writer->metric->costs.count);
-}
-
 static bool is_same_thread(const struct thread *a, const struct thread *b)
 {
 	return a->pid == b->pid && a->tid == b->tid && a->task == b->task;
@@ -98,7 +75,7 @@ static struct perun_error *add_samples(struct layout *layout, uint32_t *next_eve
 	struct gecko_writer *writer = layout->writer;
 	vec_for_each(sample, &writer->profile->samples) {
 		struct gecko_row row = { .time = sample->time, .node = sample->node };
-		if (!value_of(writer, sample, &row.value))
+		if (!sample_share(writer->profile, writer->metric, sample, &row.value))
 			continue;
 		TRY(add_events(layout, next_event, row.time));
 		TRY(visit(layout, sample->thread, row.time, &row.track));
@@ -224,7 +201,7 @@ static struct perun_error *find_interval(struct gecko_writer *writer)
 struct perun_error *gecko_lay_out(struct gecko_writer *writer, bool metric_chosen)
 {
 	const struct metric *metric = writer->metric;
-	writer->timed = samples_hold_all_cost(writer);
+	writer->timed = samples_hold_all_cost(writer->profile, metric);
 	writer->counted = writer->timed && !metric_chosen && metric->tally != NONE &&
 			  metric_divisor(metric) == 1 && !strcmp(metric->source, "perf");
 

@@ -1,8 +1,5 @@
 /* Writes the processed format, which unlike the raw one has weights and shared tables. */
-#include "base/escape.h"
 #include "formats/gecko_writer.h"
-
-const char *const gecko_noise_names[] = { "exact", "sampled", "timed" };
 
 static void gecko_writer_release(struct gecko_writer *writer)
 {
@@ -14,13 +11,6 @@ static void gecko_writer_release(struct gecko_writer *writer)
 	string_pool_release(&writer->strings);
 }
 
-void gecko_write_text(FILE *out, const char *key, const char *text)
-{
-	fprintf(out, "\"%s\":", key);
-	write_json_string(out, span_of(text));
-	putc(',', out);
-}
-
 static void write_time(FILE *out, const char *key, int64_t nanoseconds)
 {
 	fprintf(out, "\"%s\":%s,", key, quotient_format(nanoseconds, NS_PER_MS).text);
@@ -29,14 +19,14 @@ static void write_time(FILE *out, const char *key, int64_t nanoseconds)
 static void write_fact(FILE *out, const char *key, const char *text)
 {
 	if (*text)
-		gecko_write_text(out, key, text);
+		write_text_member(out, key, text);
 }
 
 static void write_note(FILE *out, const char *label, const char *text, bool first)
 {
 	fputs(first ? "{" : ",{", out);
-	gecko_write_text(out, "label", label);
-	gecko_write_text(out, "value", text);
+	write_text_member(out, "label", label);
+	write_text_member(out, "value", text);
 	fputs("\"format\":\"string\"}", out);
 }
 
@@ -62,16 +52,10 @@ static void write_notes(const struct gecko_writer *writer)
 static void write_metric(const struct gecko_writer *writer)
 {
 	FILE *out = writer->out;
-	const struct metric *metric = writer->metric;
 	fputs("\"perun\":{", out);
-	gecko_write_text(out, "source", metric->source);
-	gecko_write_text(out, "metric", metric->name);
-	gecko_write_text(out, "unit", metric->unit);
-	gecko_write_text(out, "noise", gecko_noise_names[metric->noise]);
-	gecko_write_text(out, "column", writer->counted ? "threadCPUDelta" : "weight");
-	fprintf(out, "\"peak\":%s,\"higherIsBetter\":%s,\"timed\":%s},",
-		metric->combination == COMBINE_PEAK ? "true" : "false",
-		metric->higher_is_better ? "true" : "false", writer->timed ? "true" : "false");
+	write_metric_members(out, writer->metric);
+	write_text_member(out, "column", writer->counted ? "threadCPUDelta" : "weight");
+	fprintf(out, "\"timed\":%s},", writer->timed ? "true" : "false");
 }
 
 /* Left to itself, the profiler shows no marker or counter outside the range of the samples. */
@@ -97,8 +81,8 @@ static struct perun_error *write_meta(struct gecko_writer *writer)
 	fprintf(out, "\"startTime\":%" PRId64 "%s,", run->date, run->date ? "000" : "");
 	write_time(out, "interval", writer->interval);
 	write_range(writer);
-	gecko_write_text(out, "product",
-			 *run->facts[RUN_PROGRAM] ? run->facts[RUN_PROGRAM] : "Perun");
+	write_text_member(out, "product",
+			  *run->facts[RUN_PROGRAM] ? run->facts[RUN_PROGRAM] : "Perun");
 	write_fact(out, "arguments", run->facts[RUN_COMMAND]);
 	write_fact(out, "CPUName", run->facts[RUN_CPU]);
 	write_fact(out, "abi", run->facts[RUN_ARCHITECTURE]);
@@ -141,7 +125,7 @@ static void write_weights(const struct gecko_writer *writer, const struct gecko_
 	for (size_t i = 0; i < count; i++)
 		column_quotient(&column, rows[i].value, divisor);
 	column_close(&column);
-	gecko_write_text(out, "weightType", type);
+	write_text_member(out, "weightType", type);
 }
 
 static void write_samples(const struct gecko_writer *writer, const struct gecko_track *track)
@@ -169,7 +153,7 @@ static void write_samples(const struct gecko_writer *writer, const struct gecko_
 void gecko_write_pid(const struct gecko_writer *writer, size_t track)
 {
 	int32_t pid = gecko_thread_of(writer, track)->pid;
-	gecko_write_text(writer->out, "pid", pid < 0 ? "unknown" : quotient_format(pid, 1).text);
+	write_text_member(writer->out, "pid", pid < 0 ? "unknown" : quotient_format(pid, 1).text);
 }
 
 static struct perun_error *write_identity(const struct gecko_writer *writer, size_t index)
@@ -181,7 +165,7 @@ static struct perun_error *write_identity(const struct gecko_writer *writer, siz
 	TRY(format_string(&name, *thread->task ? "%s (%s)" : "%s%s",
 			  track->thread == PERUN_NO_THREAD ? GECKO_NO_THREAD : thread->name,
 			  thread->task));
-	gecko_write_text(out, "name", name);
+	write_text_member(out, "name", name);
 	write_fact(out, "processName", thread->process);
 	gecko_write_pid(writer, index);
 	/* The profiler needs each tid to be unique. */

@@ -59,10 +59,10 @@ static void write_display(FILE *out, const struct metric *metric, bool in_bytes)
 	fputs("\"display\":{\"graphType\":\"line-accumulated\",\"color\":\"orange\","
 	      "\"markerSchemaLocation\":null,\"sortWeight\":20,",
 	      out);
-	gecko_write_text(out, "unit", metric->unit);
-	gecko_write_text(out, "label", metric->label);
+	write_text_member(out, "unit", metric->unit);
+	write_text_member(out, "label", metric->label);
 	fputs("\"tooltipRows\":[{\"type\":\"value\",\"source\":\"accumulated\",", out);
-	gecko_write_text(out, "label", metric->label);
+	write_text_member(out, "label", metric->label);
 	fprintf(out, "\"format\":{\"unit\":\"%s\"}}]}", in_bytes ? "bytes" : "number");
 }
 
@@ -73,9 +73,9 @@ static void write_counter(const struct gecko_writer *writer, const struct point 
 	const struct snapshot *snapshots = writer->profile->snapshots.at;
 	const struct metric *metric = &writer->profile->metrics.at[points->metric];
 	bool in_bytes = !strcmp(metric->unit, "bytes");
-	gecko_write_text(out, "name", metric->label);
-	gecko_write_text(out, "category", in_bytes ? "Memory" : "Other");
-	gecko_write_text(out, "description", "The sum of each snapshot");
+	write_text_member(out, "name", metric->label);
+	write_text_member(out, "category", in_bytes ? "Memory" : "Other");
+	write_text_member(out, "description", "The sum of each snapshot");
 	gecko_write_pid(writer, points->track);
 	fprintf(out, "\"mainThreadIndex\":%" PRIu32 ",\"samples\":{", points->track);
 

@@ -1,35 +1,10 @@
 /* Events and renames as Gecko markers. Events whose fields are alike share a schema. */
-#include <math.h>
-
 #include "base/escape.h"
 #include "base/files.h"
 #include "formats/gecko_writer.h"
 
 #define DISPLAY "\"display\":[\"marker-chart\",\"marker-table\"]"
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
-enum shown_as {
-	AS_INTEGER,
-	AS_DECIMAL,
-	AS_STRING,
-};
-
-static double real_of(const struct field *field)
-{
-	double real;
-	memcpy(&real, &field->value, sizeof(real));
-	return real;
-}
-
-/* JavaScript would round a number past 2^53, such as a kernel address. */
-static enum shown_as shown_as(const struct field *field)
-{
-	if (field->type == FIELD_REAL)
-		return isfinite(real_of(field)) ? AS_DECIMAL : AS_STRING;
-	uint64_t size =
-		field->type == FIELD_SIGNED ? magnitude_of(field->value) : (uint64_t)field->value;
-	return field->type == FIELD_TEXT || size >> 53 ? AS_STRING : AS_INTEGER;
-}
 
 static const struct field *field_of(const struct perun_profile *profile, const struct event *event,
 				    uint32_t index)
@@ -73,7 +48,7 @@ static struct perun_error *find_schema(struct gecko_writer *writer, struct strin
 		const struct field *field = field_of(writer->profile, event, i);
 		for (uint32_t key = field->key; key; key /= 16)
 			TRY(vec_push(shape, (char)('a' + key % 16)));
-		TRY(vec_push(shape, (char)('0' + shown_as(field))));
+		TRY(vec_push(shape, (char)('0' + field_shape(field))));
 	}
 	TRY(string_id(shapes, (struct span){ shape->at, shape->count }, &marker->schema));
 	return marker->schema < writer->schemas.count ? NULL
@@ -100,8 +75,8 @@ static void write_schema(const struct gecko_writer *writer, size_t index)
 	for (uint32_t i = 0; i < event->field_count; i++) {
 		const struct field *field = field_of(profile, event, i);
 		fputs(i || event->cpu >= 0 ? ",{" : "{", out);
-		gecko_write_text(out, "label", key_of(profile, field).at);
-		fprintf(out, "\"format\":\"%s\",\"key\":", formats[shown_as(field)]);
+		write_text_member(out, "label", key_of(profile, field).at);
+		fprintf(out, "\"format\":\"%s\",\"key\":", formats[field_shape(field)]);
 		write_key(out, key_of(profile, field));
 		putc('}', out);
 	}
@@ -128,31 +103,12 @@ struct perun_error *gecko_write_schemas(struct gecko_writer *writer)
 	return NULL;
 }
 
-static void write_real(FILE *out, double real)
-{
-	char text[40];
-	snprintf(text, sizeof(text), "%.17g", real);
-	/* The host program may have chosen a locale. */
-	char *comma = strchr(text, ',');
-	if (comma)
-		*comma = '.';
-	fprintf(out, isfinite(real) ? "%s" : "\"%s\"", text);
-}
-
 static void write_field(FILE *out, const struct perun_profile *profile, const struct field *field)
 {
 	putc(',', out);
 	write_key(out, key_of(profile, field));
 	putc(':', out);
-	if (field->type == FIELD_TEXT)
-		write_json_string(out, profile->texts.strings.at[field->value]);
-	else if (field->type == FIELD_REAL)
-		write_real(out, real_of(field));
-	else if (shown_as(field) == AS_INTEGER)
-		fprintf(out, "%" PRId64, field->value);
-	else
-		fprintf(out, field->type == FIELD_SIGNED ? "\"%" PRId64 "\"" : "\"0x%" PRIx64 "\"",
-			field->value);
+	write_field_value(out, profile, field);
 }
 
 static void write_payload(const struct gecko_writer *writer, const struct gecko_marker *marker)
@@ -162,10 +118,10 @@ static void write_payload(const struct gecko_writer *writer, const struct gecko_
 	putc('{', out);
 	if (marker->event == NONE) {
 		const struct thread *threads = profile->threads.at;
-		gecko_write_text(out, "from", threads[marker->from].name);
-		gecko_write_text(out, "to", threads[marker->to].name);
-		gecko_write_text(out, "fromProcess", threads[marker->from].process);
-		gecko_write_text(out, "toProcess", threads[marker->to].process);
+		write_text_member(out, "from", threads[marker->from].name);
+		write_text_member(out, "to", threads[marker->to].name);
+		write_text_member(out, "fromProcess", threads[marker->from].process);
+		write_text_member(out, "toProcess", threads[marker->to].process);
 		fputs("\"type\":\"" GECKO_RENAME "\"}", out);
 		return;
 	}
@@ -203,9 +159,9 @@ static struct perun_error *place(struct gecko_writer *writer, const struct gecko
 						 : PHASE_INSTANT;
 	for (uint32_t i = 0; i < event->field_count && ret->phase == PHASE_INSTANT; i++) {
 		const struct field *field = field_of(profile, event, i);
-		if (shown_as(field) == AS_INTEGER && field->value >= 0 &&
+		if (field_shape(field) == AS_INTEGER && field->value >= 0 &&
 		    marker->time <= INT64_MAX - field->value &&
-		    span_is(key_of(profile, field), GECKO_DURATION)) {
+		    span_is(key_of(profile, field), DURATION_FIELD)) {
 			ret->phase = PHASE_INTERVAL;
 			ret->end += field->value;
 		}

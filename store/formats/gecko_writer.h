@@ -61,8 +61,6 @@ static inline const struct thread *gecko_thread_of(const struct gecko_writer *wr
 	return &writer->profile->threads.at[writer->tracks.at[track].thread];
 }
 
-/** Write "key":"text", */
-void gecko_write_text(FILE *out, const char *key, const char *text);
 void gecko_write_pid(const struct gecko_writer *writer, size_t track);
 
 /* gecko_tracks.c: fills in all but the schemas and the strings. */
