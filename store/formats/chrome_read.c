@@ -167,7 +167,8 @@ static bool chrome_sniff(struct span head)
 		return drop_token(&rest, "{") && mentions(head, "\"ph\"");
 	return json_first_key(head).length &&
 	       (mentions(head, "\"traceEvents\"") || mentions(head, "\"stackFrames\"") ||
-		(mentions(head, "\"functionName\"") && mentions(head, "\"(root)\"")));
+		(mentions(head, "\"functionName\"") &&
+		 (mentions(head, "\"nodes\"") || mentions(head, "\"head\""))));
 }
 
 const struct format chrome_format = {

@@ -45,17 +45,30 @@ struct extent {
 	bool in_string, whole;
 };
 
-/* Go on through @text. The length passes the end of @text if an escape does. */
+/* @quote is in a string, whose opening quote bounds the search. */
+static bool is_escaped(const char *quote)
+{
+	const char *first = quote;
+	while (first[-1] == '\\')
+		first--;
+	return (quote - first) % 2;
+}
+
+/* Go on through @text, which starts with the value. */
 static void extend(struct extent *extent, struct span text)
 {
 	struct extent at = *extent;
 	while (at.length < text.length && !at.whole) {
-		char c = text.at[at.length++];
 		if (at.in_string) {
-			at.length += c == '\\';
-			at.in_string = c != '"';
+			const char *quote =
+				memchr(text.at + at.length, '"', text.length - at.length);
+			at.length = quote ? (size_t)(quote + 1 - text.at) : text.length;
+			at.in_string = !quote || is_escaped(quote);
 			at.whole = !at.in_string && !at.depth;
-		} else if (c == '"') {
+			continue;
+		}
+		char c = text.at[at.length++];
+		if (c == '"') {
 			at.in_string = true;
 		} else if (c == '{' || c == '[') {
 			/* The JSON reader refuses that, so there is no need to find its end. */
@@ -78,10 +91,8 @@ static struct perun_error *measure(struct input *input, struct extent *ret)
 		extend(ret, input_head(input));
 		if (ret->whole)
 			return ret->length ? NULL : unexpected(input, "a value");
-		if (input->ended) {
-			ret->length = input_buffered(input);
+		if (input->ended)
 			return NULL;
-		}
 		if (ret->length > MAX_VALUE_BYTES)
 			return fail("offset %" PRIu64 ": a value is larger than the limit of 1 GiB",
 				    input_offset(input));

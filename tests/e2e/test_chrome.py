@@ -37,6 +37,12 @@ def test_every_form_of_file(perun):
     assert losses(perun.json("report", cut)) == {"cut_short": 1}
 
 
+def test_escapes_across_blocks(perun):
+    names = ['\\"}]\\' * 60000, '"\\' * 70001]
+    path = trace(perun, [event("X", name, i, 1) for i, name in enumerate(names)])
+    assert perun.folded(path) == dict.fromkeys(names, 1000)
+
+
 def random_calls(generator, stack, start, end, stacks):
     """The slices within a parent, as (name, start, end). Adds their self times to `stacks`."""
     cuts = sorted(generator.sample(range(start, end + 1), min(end - start + 1, 4)))
