@@ -11,6 +11,7 @@ static const struct format *const formats[] = {
 	&dhat_format,
 	&memcheck_format,
 	&gecko_format,
+	&chrome_format,
 	&cachegrind_format,
 	&callgrind_format,
 	&perf_stat_format,

@@ -40,14 +40,14 @@ struct format {
 extern const struct format part_format, heap_format;
 extern const struct format perf_data_format, perf_script_format, folded_format;
 extern const struct format callgrind_format, cachegrind_format;
-extern const struct format gecko_format, perf_stat_format;
+extern const struct format gecko_format, chrome_format, perf_stat_format;
 extern const struct format massif_format, dhat_format, memcheck_format;
 
 /* For messages. */
-#define READABLE_FORMATS                                                                           \
-	"perf-data, perf-script, perf-stat, gecko, callgrind, cachegrind, massif, dhat, memcheck " \
-	"or folded"
-#define WRITABLE_FORMATS "callgrind, csv, folded, gecko or svg"
+#define READABLE_FORMATS                                                                          \
+	"perf-data, perf-script, perf-stat, gecko, chrome, callgrind, cachegrind, massif, dhat, " \
+	"memcheck or folded"
+#define WRITABLE_FORMATS "callgrind, chrome, csv, folded, gecko or svg"
 
 /** NULL if there is none of that name. */
 const struct format *format_named(const char *name);

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import gecko
+from support import chrome, gecko
 from support import jitdump, ledger, memory_tools, perf_data
 from support.perun import BUILD
 from support.programs import SPINNER, build_spinner, output_of, record_spinner
@@ -152,6 +152,7 @@ SEEDS = {
         for flag in ("-s", "-c")],
     "call_graph": lambda _: [CALL_GRAPH],
     "callgrind": lambda _: [CALLGRIND, CALLGRIND + CALLGRIND + "\n"],
+    "chrome": lambda _: chrome.seeds(),
     "chunk": chunks,
     "definitions": lambda _: [SPINNER, 'A::A() : b{1} { /* } */ c("}");\n#if 1\n{\n#else\n{\n}}'],
     "dhat": lambda _: [memory_tools.DHAT],
