@@ -9,6 +9,7 @@ enum {
 	BLOCK_VALUES = 4096,
 	MAX_ITEMS = (1 << JSON_COUNT_BITS) - 1,
 	MAX_PLAIN_DIGITS = 18,
+	FORGET_BYTES = 32 << 10, /* of input, after which visited values are freed */
 };
 
 const struct json_value json_null;
@@ -19,6 +20,10 @@ struct parser {
 	struct perun_error *error; /* why a callback stopped the parse */
 	uint64_t block_offset, tokens;
 	size_t depth;
+	const struct json_visitor *visitor; /* or NULL */
+	size_t visited_depth;		    /* the containers down to it give their items away */
+	uint64_t forgotten;		    /* the offset at which memory was last freed */
+	bool in_string, escaped;	    /* of the search for non-finite numbers */
 	/* The items so far of each container that is open; the last is the next level's owner. */
 	VEC(struct json_value) open[MAX_JSON_DEPTH + 1];
 };
@@ -44,6 +49,39 @@ static uint64_t position(const struct parser *parser)
 	return parser->block_offset + yajl_get_bytes_consumed(parser->yajl);
 }
 
+static bool is_visited(const struct parser *parser)
+{
+	return parser->visitor && parser->depth == parser->visited_depth;
+}
+
+/* A visited container holds no more than a key and its value. */
+static struct span visited_key(const struct parser *parser)
+{
+	return parser->open[parser->depth].count == 2 ? json_text(parser->open[parser->depth].at)
+						      : span_of("");
+}
+
+/* Give away the value that has just ended, unless it is a key. */
+static struct perun_error *visit(struct parser *parser)
+{
+	__typeof__(*parser->open) *items = &parser->open[parser->depth];
+	if (items->count == 1 && parser->depth && vec_last(items - 1)->type == JSON_OBJECT)
+		return NULL;
+	TRY(parser->visitor->take(parser->visitor->context, visited_key(parser), vec_last(items)));
+	items->count = 0;
+	return NULL;
+}
+
+/* Between the items of a visited container, nothing refers to the values so far. */
+static void forget(struct parser *parser, uint64_t offset)
+{
+	if (offset < parser->forgotten + FORGET_BYTES || parser->open[parser->depth].count)
+		return;
+	json_memory_release(parser->memory);
+	*parser->memory = (struct json_memory){ 0 };
+	parser->forgotten = offset;
+}
+
 /* Add the value whose token of @length bytes has just ended. */
 static struct perun_error *add(struct parser *parser, struct json_value value, size_t length)
 {
@@ -52,7 +90,12 @@ static struct perun_error *add(struct parser *parser, struct json_value value, s
 	parser->tokens++;
 	if (UNLIKELY(parser->open[parser->depth].count == MAX_ITEMS))
 		return fail("a list has more items than the limit of %d", MAX_ITEMS);
-	return vec_push(&parser->open[parser->depth], value);
+	TRY(vec_push(&parser->open[parser->depth], value));
+	if (is_visited(parser) && value.type < JSON_ARRAY) {
+		TRY(visit(parser));
+		forget(parser, end);
+	}
+	return NULL;
 }
 
 static struct perun_error *too_long(void)
@@ -100,11 +143,16 @@ static struct perun_error *open_container(struct parser *parser, enum json_type 
 		return fail("the JSON is nested deeper than the limit of %d levels",
 			    MAX_JSON_DEPTH);
 	TRY(add(parser, (struct json_value){ .type = type }, 1));
+	bool open = false;
+	if (is_visited(parser))
+		TRY(parser->visitor->enter(parser->visitor->context, visited_key(parser), type,
+					   &open));
+	parser->visited_depth += open;
 	parser->depth++;
 	return NULL;
 }
 
-static struct perun_error *close_container(struct parser *parser)
+static struct perun_error *gather_items(struct parser *parser)
 {
 	struct json_memory *memory = parser->memory;
 	__typeof__(*parser->open) *items = &parser->open[parser->depth--];
@@ -126,6 +174,22 @@ static struct perun_error *close_container(struct parser *parser)
 		memory->room -= count;
 	}
 	items->count = 0;
+	return NULL;
+}
+
+static struct perun_error *close_container(struct parser *parser)
+{
+	if (is_visited(parser)) {
+		TRY(parser->visitor->leave(parser->visitor->context));
+		parser->visited_depth = --parser->depth;
+		parser->open[parser->depth].count = 0;
+	} else {
+		TRY(gather_items(parser));
+		if (!is_visited(parser))
+			return NULL;
+		TRY(visit(parser));
+	}
+	forget(parser, position(parser));
 	return NULL;
 }
 
@@ -198,6 +262,44 @@ static struct perun_error *syntax_error(const struct parser *parser)
 	return error;
 }
 
+static struct perun_error *feed(struct parser *parser, struct span text)
+{
+	if (!yajl_parse(parser->yajl, (const unsigned char *)text.at, text.length))
+		return NULL;
+	return error_wrap(parser->error ? parser->error : syntax_error(parser), "offset %" PRIu64,
+			  position(parser));
+}
+
+/* How much of @block comes before a word that may be NaN or Infinity, which yajl refuses. */
+static size_t before_non_finite(struct parser *parser, struct span block)
+{
+	bool in_string = parser->in_string;
+	size_t i = parser->escaped;
+	for (; i < block.length; i++) {
+		char c = block.at[i];
+		in_string ^= c == '"';
+		if (UNLIKELY(c == '\\'))
+			i++;
+		else if (UNLIKELY(c == 'N' || c == 'I') && !in_string)
+			break;
+	}
+	parser->in_string = in_string;
+	parser->escaped = i > block.length;
+	i = MIN(i, block.length);
+	/* A sign goes with what follows it. */
+	return i - (i && !in_string && !parser->escaped && block.at[i - 1] == '-');
+}
+
+static struct perun_error *feed_non_finite(struct parser *parser, struct input *input)
+{
+	struct span rest = input_head(input);
+	bool known = span_drop_prefix(&rest, "NaN") || span_drop_prefix(&rest, "Infinity") ||
+		     span_drop_prefix(&rest, "-Infinity");
+	TRY(feed(parser, known ? span_of("null") : (struct span){ rest.at, 1 }));
+	input->at = rest.at + !known;
+	return NULL;
+}
+
 static struct perun_error *parse_blocks(struct parser *parser, struct input *input)
 {
 	/* yajl scans an unfinished token anew with each block, so blocks grow with the token. */
@@ -212,9 +314,10 @@ static struct perun_error *parse_blocks(struct parser *parser, struct input *inp
 		if ((parser->block_offset + length) >> JSON_OFFSET_BITS)
 			return fail("the JSON is larger than the limit of %d GiB",
 				    1 << (JSON_OFFSET_BITS - 30));
-		if (yajl_parse(parser->yajl, (const unsigned char *)input->at, length))
-			return error_wrap(parser->error ? parser->error : syntax_error(parser),
-					  "offset %" PRIu64, position(parser));
+		if (parser->visitor && parser->visitor->allows_non_finite)
+			length = before_non_finite(parser, (struct span){ input->at, length });
+		TRY(length ? feed(parser, (struct span){ input->at, length })
+			   : feed_non_finite(parser, input));
 		input->at += length;
 		unfinished = parser->tokens == tokens ? unfinished + length : 0;
 		if (unfinished > MAX_LINE_BYTES)
@@ -223,22 +326,35 @@ static struct perun_error *parse_blocks(struct parser *parser, struct input *inp
 	}
 }
 
+static struct perun_error *parse(struct parser *parser, struct input *input)
+{
+	parser->yajl = yajl_alloc(&callbacks, NULL, parser);
+	if (!parser->yajl)
+		return &out_of_memory;
+	/* Names are bytes, and one that is not UTF-8 should not cost the whole file. */
+	yajl_config(parser->yajl, yajl_dont_validate_strings, 1);
+	TRY(parse_blocks(parser, input));
+	if (yajl_complete_parse(parser->yajl) || !parser->tokens)
+		return error_wrap(parser->error ? parser->error
+						: fail("the JSON is cut short; get a new copy"),
+				  "offset %" PRIu64, parser->block_offset);
+	return NULL;
+}
+
 struct perun_error *json_read(struct input *input, struct json_memory *memory,
 			      struct json_value *ret)
 {
 	SCOPED(parser) parser = { .memory = memory };
-	parser.yajl = yajl_alloc(&callbacks, NULL, &parser);
-	if (!parser.yajl)
-		return &out_of_memory;
-	/* Names are bytes, and one that is not UTF-8 should not cost the whole file. */
-	yajl_config(parser.yajl, yajl_dont_validate_strings, 1);
-	TRY(parse_blocks(&parser, input));
-	if (yajl_complete_parse(parser.yajl) || !parser.open[0].count)
-		return error_wrap(parser.error ? parser.error
-					       : fail("the JSON is cut short; get a new copy"),
-				  "offset %" PRIu64, parser.block_offset);
+	TRY(parse(&parser, input));
 	*ret = parser.open[0].at[0];
 	return NULL;
+}
+
+struct perun_error *json_visit(struct input *input, const struct json_visitor *visitor)
+{
+	SCOPED(json_memory) memory = { 0 };
+	SCOPED(parser) parser = { .memory = &memory, .visitor = visitor };
+	return parse(&parser, input);
 }
 
 struct perun_error *json_read_embedded(const struct json_value *holder, struct json_memory *memory,

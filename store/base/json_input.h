@@ -1,6 +1,6 @@
 /*
- * Reads JSON, a block at a time, into a tree of 16-byte values. The formats that use it refer
- * from one table to another in any order, so nothing can be resolved before the end.
+ * Reads JSON, a block at a time, into a tree of 16-byte values. A format whose tables refer to one
+ * another reads the whole tree; one that is too large for that visits it piece by piece.
  */
 #pragma once
 
@@ -53,6 +53,23 @@ struct perun_error *json_read(struct input *input, struct json_memory *memory,
 /** Read the JSON that the string @holder holds. */
 struct perun_error *json_read_embedded(const struct json_value *holder, struct json_memory *memory,
 				       struct json_value *ret) MUST_CHECK;
+
+/** @key is empty outside an object. It and @value are valid only during a call. */
+struct json_visitor {
+	/**
+	 * An array or object starts, and has no items yet. Set *@open to visit them one by one
+	 * and then leave(); otherwise it is given to take() when it is complete.
+	 */
+	struct perun_error *(*enter)(void *context, struct span key, enum json_type type,
+				     bool *open);
+	struct perun_error *(*take)(void *context, struct span key, const struct json_value *value);
+	struct perun_error *(*leave)(void *context);
+	void *context;
+	bool allows_non_finite; /* NaN and Infinity, which Python writes, read as null */
+};
+
+/** Like json_read(), but hold no more than the value that take() is about to get. */
+struct perun_error *json_visit(struct input *input, const struct json_visitor *visitor) MUST_CHECK;
 
 /** An error about the place where @value starts. */
 #define json_fail(value, ...) \
