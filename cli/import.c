@@ -1,11 +1,15 @@
 #include "base/git_history.h"
 #include "cli/console.h"
 #include "cli/saving.h"
+#include "engine/upstream_import.h"
 #include "views/amounts.h"
+#include "views/import_summary.h"
 
 /* Never the file's whole name, as the stored profile would then hide the file. */
 static struct span default_name(const struct perun_profile *profile, const char *path)
 {
+	if (*profile->runs.at->name)
+		return span_of(profile->runs.at->name);
 	const char *program = profile->runs.at->facts[RUN_PROGRAM];
 	if (*program || !strcmp(path, "-"))
 		return span_of(*program ? program : "stdin");
@@ -43,33 +47,89 @@ static struct perun_error *tie_to_commit(struct batch *batch, const char *revisi
 	TRY(repository_open(&repository));
 	TRY(repository_resolve(repository, revision, &commit));
 	batch->head.dirty = false;
+	batch->head_is_given = true;
 	memcpy(batch->head.commit, commit.hex, sizeof(batch->head.commit));
 	return NULL;
 }
 
-static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
+static struct perun_error *import_directory(const struct arguments *arguments,
+					    struct perun_store *store)
 {
-	(void)status;
-	for (char **path = arguments->operands; *path; path++)
-		if (is_store_file(*path))
-			return import_stores(arguments, store);
+	if (arguments->operand_count > 1)
+		return fail("import a directory of upstream Perun by itself");
+	if (arguments->commit || arguments->figures.count)
+		return fail("the runs of a directory have commits and figures of their own; "
+			    "leave out --commit and --figure");
+	SCOPED(batch) batch = { 0 };
+	SCOPED(upstream_import) import = { 0 };
+	TRY(start_saving(&batch, arguments, store));
+	TRY(upstream_import_read(&batch, *arguments->operands, arguments->open.read.progress,
+				 &import));
+	TRY(store_write_once(store, batch.additions.at, batch.additions.count));
+	console_clear_progress();
+	return print_upstream_import(stderr, &batch, &import);
+}
+
+struct imported_file {
+	struct batch *batch;
+	const char *path;
+};
+
+static struct perun_error *add_run(void *context, struct perun_profile *profile)
+{
+	const struct imported_file *file = context;
+	return batch_add(file->batch, profile, default_name(profile, file->path));
+}
+
+static struct perun_error *import_files(const struct arguments *arguments,
+					struct perun_store *store)
+{
 	SCOPED(batch) batch = { 0 };
 	TRY(start_saving(&batch, arguments, store));
 	if (arguments->commit)
 		TRY(tie_to_commit(&batch, arguments->commit));
 	for (char **path = arguments->operands; *path; path++) {
-		struct perun_profile *profile;
-		TRY(read_profile(*path, &arguments->open.read, &profile));
-		TRY(batch_add(&batch, profile, default_name(profile, *path)));
+		struct imported_file file = { &batch, *path };
+		TRY(read_runs(*path, &arguments->open.read, &(struct run_sink){ add_run, &file }));
 	}
-	return finish_saving(&batch);
+	if (batch.additions.count == arguments->operand_count)
+		return finish_saving(&batch);
+	TRY(batch_commit(&batch));
+	console_clear_progress();
+	return print_import_summary(stderr, &batch);
+}
+
+/* Outside git, our own store is in a directory of the same name as upstream's. */
+static bool holds_only_store(const char *path)
+{
+	AUTO_FREE char *store = NULL;
+	AUTO(perun_error) *error = format_string(&store, "%s/profiles.db", path);
+	return !error && is_store_file(store);
+}
+
+static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
+{
+	(void)status;
+	for (char **path = arguments->operands; *path; path++) {
+		if (is_store_file(*path))
+			return import_stores(arguments, store);
+		if (is_upstream_directory(*path))
+			return import_directory(arguments, store);
+		if (holds_only_store(*path))
+			return fail(
+				"%s: this directory holds a store, and nothing of upstream "
+				"Perun's; to add its runs to another store, name its profiles.db",
+				*path);
+	}
+	return import_files(arguments, store);
 }
 
 static const struct option_group options = {
 	"Options",
 	(const struct option_spec[]){
 		OPTION("format", 0, "FORMAT", open.read.format, READABLE_FORMATS),
-		OPTION("commit", 0, "REV", commit, "the commit that was measured; else HEAD"),
+		OPTION("commit", 0, "REV", commit,
+		       "the commit that was measured; else the file's, or HEAD"),
 		{ 0 },
 	},
 };
@@ -81,7 +141,8 @@ const struct command import_command = {
 	.description =
 		"Store each FILE as a run: perf.data, 'perf script' or 'perf stat' output, folded\n"
 		"stacks or a Firefox profile, plain or compressed. '-' is standard input. If one\n"
-		"cannot be read, none is stored. If FILE is another store, its new runs are added.",
+		"cannot be read, none is stored. If FILE is another store, its new runs are added.\n"
+		"So are those of upstream Perun's '.perun' directory, each with its commit.",
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,
 	.groups = { &options, &saving_options, &symbol_options, &common_options },

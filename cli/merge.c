@@ -61,6 +61,20 @@ static struct perun_error *add_stored(struct members *members, struct perun_stor
 	return NULL;
 }
 
+struct file_member {
+	struct members *members;
+	const char *name;
+};
+
+static struct perun_error *add_file_run(void *context, struct perun_profile *run)
+{
+	const struct file_member *file = context;
+	AUTO(perun_profile) *owned = run;
+	TRY(vec_push(&file->members->profiles, NULL));
+	*vec_last(&file->members->profiles) = TAKE(owned);
+	return pack(file->members, file->name);
+}
+
 static struct perun_error *add_member(struct members *members, struct perun_store *store,
 				      const char *name, const struct arguments *arguments)
 {
@@ -71,9 +85,8 @@ static struct perun_error *add_member(struct members *members, struct perun_stor
 		if (!is_file)
 			return NULL;
 	}
-	TRY(vec_push(&members->profiles, NULL));
-	TRY(read_profile(name, &arguments->open.read, vec_last(&members->profiles)));
-	return pack(members, arguments->name);
+	struct file_member file = { members, arguments->name };
+	return read_runs(name, &arguments->open.read, &(struct run_sink){ add_file_run, &file });
 }
 
 /* Runs with a metric in two units could be stored, but never opened together. */

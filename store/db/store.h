@@ -31,6 +31,7 @@ struct addition {
 	int64_t identity; /* of a run from another store, whose siblings go uncounted; else 0 */
 	enum {
 		GENERATION_BY_BUILD,
+		GENERATION_BY_COMMIT, /* for a run that knows its commit, but not its build */
 		GENERATION_NEW,
 		GENERATION_SAME
 	} generation;
@@ -43,6 +44,10 @@ struct addition {
 /** Add all of @runs, in one transaction. */
 struct perun_error *store_write(struct perun_store *store, struct addition *runs,
 				size_t count) MUST_CHECK;
+
+/** Likewise, but leave out those whose identity the store has. Their ids become 0. */
+struct perun_error *store_write_once(struct perun_store *store, struct addition *runs,
+				     size_t count) MUST_CHECK;
 
 bool is_store_file(const char *path);
 

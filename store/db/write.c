@@ -95,6 +95,29 @@ static void describe_change(const struct run *old, const struct run *new, char *
 		snprintf(text, size, "%.*s has been rebuilt", SPAN_EXCERPT(rebuilt));
 }
 
+static struct perun_error *generation_of_commit(struct perun_store *store,
+						struct addition *addition, int64_t *ret)
+{
+	const char *const *facts = addition->packed->profile->runs.at->facts;
+	struct parameter name = SQL_TEXT(addition->name);
+	int64_t top = 0;
+	*ret = 0;
+	TRY(sql_int(store, ret,
+		    "SELECT generation FROM run WHERE name = ? AND git_commit = ? AND NOT dirty "
+		    "AND kernel = ? AND program = ? ORDER BY generation DESC",
+		    name, SQL_TEXT(facts[RUN_COMMIT]), SQL_TEXT(facts[RUN_KERNEL]),
+		    SQL_TEXT(facts[RUN_PROGRAM])));
+	if (!*ret) {
+		TRY(sql_int(store, &top, "SELECT max(generation) FROM run WHERE name = ?", name));
+		*ret = (top & INT32_MAX) + 1;
+	}
+	snprintf(addition->change, sizeof(addition->change), "%s",
+		 top ? "the commit, the kernel or the program is another" : "");
+	return sql_int(store, &addition->siblings,
+		       "SELECT count(*) + 1 FROM run WHERE name = ? AND generation = ?", name,
+		       SQL_INT(*ret));
+}
+
 /* A run need not have seen every binary, so several earlier ones are asked. */
 static struct perun_error *choose_generation(struct perun_store *store, struct addition *addition,
 					     int64_t *ret)
@@ -135,7 +158,9 @@ static struct perun_error *write_run(struct perun_store *store, struct addition 
 	const struct run *run = addition->packed->profile->runs.at;
 	const char *const *facts = run->facts;
 	int64_t generation;
-	TRY(choose_generation(store, addition, &generation));
+	TRY(addition->generation == GENERATION_BY_COMMIT
+		    ? generation_of_commit(store, addition, &generation)
+		    : choose_generation(store, addition, &generation));
 	TRY(sql_run(
 		store,
 		"INSERT INTO run VALUES (NULL, ?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?, coalesce(?, random()))",

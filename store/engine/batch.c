@@ -27,6 +27,11 @@ void batch_release(struct batch *batch)
 	figures_release(&batch->figures);
 }
 
+static bool has_own_commit(const struct batch *batch, const struct run *run)
+{
+	return *run->facts[RUN_COMMIT] && !batch->head_is_given;
+}
+
 static struct perun_error *describe(const struct batch *batch, struct perun_profile *profile)
 {
 	struct run *run = profile->runs.at;
@@ -35,7 +40,15 @@ static struct perun_error *describe(const struct batch *batch, struct perun_prof
 		TRY(run_set_label(run, &profile->strings, span_between(*label, equals),
 				  span_of(equals + 1)));
 	}
+	vec_for_each(figure, &batch->figures.all)
+		vec_for_each(metric, &profile->metrics)
+			if (!strcmp(metric->name, figure->name) &&
+			    !strcmp(metric->source, "figure"))
+				return fail("it has a figure '%s' already; leave out that --figure",
+					    figure->name);
 	TRY(add_figures(profile, &batch->figures));
+	if (has_own_commit(batch, run))
+		return NULL;
 	run->dirty = batch->head.dirty;
 	return profile_keep(profile, span_of(batch->head.commit), &run->facts[RUN_COMMIT]);
 }
@@ -46,9 +59,11 @@ struct perun_error *batch_add(struct batch *batch, struct perun_profile *profile
 	AUTO(perun_profile) *owned = profile;
 	TRY(vec_push(&batch->profiles, profile));
 	owned = NULL;
-	TRY(describe(batch, profile));
 	TRY(vec_resize(&batch->additions, batch->additions.count + 1));
 	struct addition *addition = vec_last(&batch->additions);
+	if (has_own_commit(batch, profile->runs.at))
+		addition->generation = GENERATION_BY_COMMIT;
+	TRY(describe(batch, profile));
 	addition->name = batch->name;
 	if (!addition->name) {
 		TRY(profile_keep(profile, fallback_name, &addition->name));

@@ -15,7 +15,9 @@ struct batch {
 
 	struct figures figures; /* for each run; the caller may fill them */
 
+	/* The commit of each run that does not know its own; of all, if the user has named it. */
 	struct git_head head;
+	bool head_is_given;
 	VEC(struct perun_profile *) profiles;
 	VEC(struct addition) additions;
 };

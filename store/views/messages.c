@@ -68,6 +68,9 @@ static void print_loss(FILE *out, const char *name, const struct perun_profile *
 	}
 	if (profile->runs.count == 1)
 		print_message(out, "warning: %s: %s", name, loss->message);
+	else if (!run->id)
+		print_message(out, "warning: %s: in %zu of %zu runs: %s", name, runs,
+			      profile->runs.count, loss->message);
 	else
 		print_message(out, "warning: %s: in %zu of %zu runs, such as run %" PRId64 ": %s",
 			      name, runs, profile->runs.count, run->id, loss->message);
