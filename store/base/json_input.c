@@ -9,6 +9,7 @@ enum {
 	BLOCK_VALUES = 4096,
 	MAX_ITEMS = (1 << JSON_COUNT_BITS) - 1,
 	MAX_PLAIN_DIGITS = 18,
+	STRIDE = 64,
 	FORGET_BYTES = 32 << 10, /* of input, after which visited values are freed */
 };
 
@@ -270,17 +271,34 @@ static struct perun_error *feed(struct parser *parser, struct span text)
 			  position(parser));
 }
 
+/* Step over bytes that have no escape and start no such word. The compiler makes this SIMD. */
+static bool skip_stride(const char *at, bool *in_string)
+{
+	uint8_t special = 0, quotes = 0;
+	for (size_t i = 0; i < STRIDE; i++) {
+		special |= (uint8_t)((at[i] == '\\') | (at[i] == 'N') | (at[i] == 'I'));
+		quotes ^= at[i] == '"';
+	}
+	*in_string ^= quotes & !special;
+	return !special;
+}
+
 /* How much of @block comes before a word that may be NaN or Infinity, which yajl refuses. */
 static size_t before_non_finite(struct parser *parser, struct span block)
 {
 	bool in_string = parser->in_string;
 	size_t i = parser->escaped;
-	for (; i < block.length; i++) {
+	for (size_t next_try = 0; i < block.length; i++) {
+		if (i >= next_try) {
+			while (i + STRIDE < block.length && skip_stride(block.at + i, &in_string))
+				i += STRIDE;
+			next_try = i + STRIDE;
+		}
 		char c = block.at[i];
 		in_string ^= c == '"';
-		if (UNLIKELY(c == '\\'))
+		if (c == '\\')
 			i++;
-		else if (UNLIKELY(c == 'N' || c == 'I') && !in_string)
+		else if ((c == 'N' || c == 'I') && !in_string)
 			break;
 	}
 	parser->in_string = in_string;

@@ -18,7 +18,7 @@ struct run_merger {
 
 void run_merger_release(struct run_merger *merger);
 
-/** For a run_sink. As in a stored profile, failed runs count only if there are no others. */
-struct perun_error *run_merger_take(void *merger, struct perun_profile *run) MUST_CHECK;
+/** A run_sink for a merger. As in a store, failed runs count only if there are no others. */
+struct perun_error *run_merger_take(void *context, struct perun_profile *run) MUST_CHECK;
 struct perun_error *run_merger_finish(struct run_merger *merger,
 				      struct perun_profile **ret) MUST_CHECK;

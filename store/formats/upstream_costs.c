@@ -185,7 +185,9 @@ static struct perun_error *add_call(struct costs *costs, const struct resource *
 		return counters_add(&costs->counters, tally, lifetime, resource, RESOURCE_AMOUNT);
 	}
 	struct traced_call call = { .self = -1 };
-	bool has_self = resource_has(resource, RESOURCE_EXCLUSIVE);
+	/* The tracer gets a negative self time where it has lost a return. */
+	struct decimal self;
+	bool has_self = resource_number(resource, RESOURCE_EXCLUSIVE, &self) && self.digits >= 0;
 	if (!tally_amount(tally, resource, RESOURCE_AMOUNT, unit, &call.duration) ||
 	    (has_self && !tally_amount(tally, resource, RESOURCE_EXCLUSIVE, unit, &call.self)))
 		return NULL;

@@ -118,7 +118,7 @@ struct perun_error *resource_pack(struct upstream_document *document,
 /** Append an element of a column to the document's values. */
 struct perun_error *resource_pack_value(struct upstream_document *document,
 					enum resource_field field,
-					const struct json_value *value) MUST_CHECK;
+					const struct json_value *json) MUST_CHECK;
 
 /* The second pass: upstream_costs.c */
 

@@ -76,10 +76,9 @@ static struct perun_error *read_exit_codes(struct upstream_header *header,
 	bool is_list = codes->type == JSON_ARRAY;
 	header->exit_codes.count = 0;
 	for (size_t i = 0; i < (is_list ? json_length(codes) : 1); i++) {
-		const struct json_value *code = is_list ? json_item(codes, i) : codes;
-		TRY(vec_push(&header->exit_codes, code->type == JSON_INTEGER
-							  ? upstream_exit_status(code->integer)
-							  : NO_EXIT_STATUS));
+		int64_t code = scalar_integer(is_list ? json_item(codes, i) : codes, INT64_MIN);
+		TRY(vec_push(&header->exit_codes,
+			     code == INT64_MIN ? NO_EXIT_STATUS : upstream_exit_status(code)));
 	}
 	return NULL;
 }
@@ -117,8 +116,7 @@ static struct perun_error *read_collector(struct upstream_document *document,
 					  const struct json_value *collector)
 {
 	const struct json_value *params = json_member(collector, "params");
-	const struct json_value *repeat = json_member(params, "repeat");
-	document->header.repeat = repeat->type == JSON_INTEGER ? repeat->integer : 0;
+	document->header.repeat = scalar_integer(json_member(params, "repeat"), 0);
 	TRY(keep(document, json_member(params, "engine"), &document->header.engine));
 	TRY(keep(document, json_member(collector, "name"), &document->header.collector));
 	if (span_is(document->header.collector, "???"))
@@ -177,9 +175,11 @@ static struct perun_error *read_stats(struct upstream_document *document,
 		bool is_list = values->type == JSON_ARRAY;
 		for (size_t run = 0; run < (is_list ? json_length(values) : 1); run++) {
 			struct number_text digits;
-			TRY(upstream_stats_push(
-				stats, stats->all.count - 1,
-				scalar_text(is_list ? json_item(values, run) : values, &digits)));
+			const struct json_value *value = is_list ? json_item(values, run) : values;
+			TRY(upstream_stats_push(stats, stats->all.count - 1,
+						value->type == JSON_NULL
+							? span_of("NaN")
+							: scalar_text(value, &digits)));
 		}
 	}
 	return NULL;

@@ -80,7 +80,12 @@ static struct perun_error *note_losses(struct upstream_document *document, size_
 struct perun_error *upstream_read_json(struct input *input, const struct run_sink *sink)
 {
 	struct span none = span_of("");
-	SCOPED(upstream_document) document = { .header = { none, none, none, none, none, none } };
+	SCOPED(upstream_document) document = { .header = { .cmd = none,
+							   .args = none,
+							   .workload = none,
+							   .type = none,
+							   .collector = none,
+							   .engine = none } };
 	struct upstream_repeats repeats = { .count = 1 };
 	TRY(perun_builder_create(upstream_format.source, &document.builder));
 	if (S_ISREG(input->file.st_mode))

@@ -6,6 +6,7 @@ enum {
 	MAX_LINES_ABOVE = 3, /* the headings, not counting blank ones and comments */
 	MAX_ROWS = 100000,
 	MAX_CELLS = 4096,
+	MAX_VALUES = 10000000, /* rows times statistics */
 	MAX_ROW_BYTES = 1 << 20,
 	FIRST_STAT = 2,
 };
@@ -49,11 +50,11 @@ static char separator_of_headings(struct span line)
 	for (const char *separator = ",;\t"; *separator; separator++) {
 		struct span rest = line;
 		take_part(&rest, *separator);
-		bool found = is_exit_heading(take_part(&rest, *separator));
-		while (!found && rest.length)
-			found = is_stat_heading(take_part(&rest, *separator));
-		if (found)
-			return *separator;
+		while (rest.length) {
+			struct span cell = take_part(&rest, *separator);
+			if (is_exit_heading(cell) || is_stat_heading(cell))
+				return *separator;
+		}
 	}
 	return '\0';
 }
@@ -107,7 +108,7 @@ static void csv_release(struct csv *csv)
 
 static struct span cell_at(const struct csv *csv, size_t index)
 {
-	if (index >= csv->ends.count || !csv->text.count)
+	if (index >= csv->ends.count)
 		return span_of("");
 	size_t start = index ? csv->ends.at[index - 1] : 0;
 	return span_trim((struct span){ csv->text.at + start, csv->ends.at[index] - start });
@@ -142,6 +143,7 @@ static struct perun_error *split_row(struct csv *csv, struct span line)
 {
 	bool is_quoted = false;
 	csv->text.count = csv->ends.count = 0;
+	TRY(vec_reserve(&csv->text, 1));
 	for (;;) {
 		TRY(split_line(csv, line, &is_quoted));
 		if (csv->ends.count >= MAX_CELLS)
@@ -167,6 +169,9 @@ static struct perun_error *read_headings(const struct csv *csv, struct manifest 
 	for (size_t i = FIRST_STAT; i < count; i++) {
 		struct span heading = cell_at(csv, i), name = take_part(&heading, '|');
 		struct span comparison = take_part(&heading, '|');
+		if (is_exit_heading(name) && !is_exit_heading(cell_at(csv, 1)))
+			return fail(
+				"the file has to be the first column, and the exit code the second");
 		TRY(upstream_stats_add(&manifest->stats, name, comparison,
 				       take_part(&heading, '|')));
 	}
@@ -192,6 +197,8 @@ static struct perun_error *read_run(const struct csv *csv, uint64_t line, struct
 	}
 	if (manifest->rows.count == MAX_ROWS)
 		return fail("there are more runs than the limit of %d", MAX_ROWS);
+	if (manifest->rows.count * manifest->stats.all.count >= MAX_VALUES)
+		return fail("there are more values of statistics than the limit of %d", MAX_VALUES);
 	struct decimal status = { 0 };
 	if (code.length && (!signed_decimal_parse(code, &status) || status.scale))
 		return fail("'%.*s' is no exit code; a row is like 'run1.folded,0,12.5'",

@@ -93,10 +93,10 @@ static struct perun_error *read_frame(struct perun_builder *builder, const struc
 	*site = 0;
 	if (!wants_site)
 		return NULL;
-	const struct json_value *line = json_member(frame, "line");
-	if (line->type != JSON_INTEGER || line->integer <= 0 || line->integer > INT32_MAX)
+	int64_t line = scalar_integer(json_member(frame, "line"), 0);
+	if (line <= 0 || line > INT32_MAX)
 		return NULL;
-	struct site place = { 0, *function, *function, .line = (uint32_t)line->integer };
+	struct site place = { 0, *function, *function, .line = (uint32_t)line };
 	TRY(builder_text(builder, json_text(json_member(frame, "source")), &place.file));
 	return builder_site(builder, &place, site);
 }
@@ -134,6 +134,8 @@ static struct perun_error *read_trace(struct upstream_document *document,
 				      struct span uid, struct value *ret)
 {
 	size_t depth = json_length(trace), i = 0;
+	if (trace->type != JSON_ARRAY && trace->type != JSON_NULL)
+		return fail("'trace' is not a list of frames; the file is damaged");
 	if (depth > MAX_DEPTH)
 		return stack_too_deep();
 	if (json_member(json_item(trace, 0), "function")->type != JSON_NULL)
@@ -167,13 +169,10 @@ static struct perun_error *read_folded(struct perun_builder *builder, struct spa
 	return NULL;
 }
 
-/* Old files have numbers in strings, such as "0.45" and "0.616s". */
 static struct value read_number(const struct json_value *value)
 {
-	struct span text = span_trim(json_text(value));
 	struct decimal number;
-	span_drop_suffix(&text, "s");
-	if (json_decimal(value, &number) || signed_decimal_parse(text, &number))
+	if (scalar_decimal(value, &number))
 		return (struct value){ VALUE_NUMBER + (unsigned)number.scale, number.digits };
 	return (struct value){ VALUE_UNUSABLE, 0 };
 }

@@ -34,6 +34,21 @@ struct span scalar_text(const struct json_value *value, struct number_text *room
 	return span_of(room->text);
 }
 
+bool scalar_decimal(const struct json_value *value, struct decimal *ret)
+{
+	if (value->type != JSON_STRING)
+		return json_decimal(value, ret);
+	struct span text = span_trim(json_text(value));
+	span_drop_suffix(&text, "s");
+	return signed_decimal_parse(text, ret);
+}
+
+int64_t scalar_integer(const struct json_value *value, int64_t otherwise)
+{
+	struct decimal number;
+	return scalar_decimal(value, &number) && !number.scale ? number.digits : otherwise;
+}
+
 struct perun_error *upstream_stats_add(struct upstream_stats *stats, struct span name,
 				       struct span comparison, struct span unit)
 {
@@ -86,7 +101,7 @@ struct perun_error *upstream_stats_apply(const struct upstream_stats *stats, siz
 	if (not_numbers)
 		TRY(run_add_loss(profile->runs.at, &profile->strings, "stats_not_numbers",
 				 not_numbers,
-				 "statistics that are numbers in other runs are text here, "
+				 "statistics that are numbers in other runs are not here, "
 				 "and became labels: %" PRId64,
 				 not_numbers));
 	return add_figures(profile, &figures);

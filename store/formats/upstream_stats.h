@@ -33,3 +33,7 @@ bool signed_decimal_parse(struct span text, struct decimal *ret);
 
 /** A string, number or truth value as text, which may be in @room. Else the empty span. */
 struct span scalar_text(const struct json_value *value, struct number_text *room);
+
+/** Old files have numbers in strings, such as "0.45" and "0.616s". */
+bool scalar_decimal(const struct json_value *value, struct decimal *ret);
+int64_t scalar_integer(const struct json_value *value, int64_t otherwise);

@@ -73,7 +73,7 @@ struct perun_error *tally_place(struct tally *tally, const struct resource *reso
 /* A file has many resources for each place, so these keep adding up equal places. */
 struct perun_error *tally_cost(struct tally *tally, enum known_metric metric, struct place place,
 			       int64_t value) MUST_CHECK;
-struct perun_error *tally_decimal(struct tally *tally, uint32_t metric, struct place place,
+struct perun_error *tally_decimal(struct tally *tally, uint32_t id, struct place place,
 				  struct decimal value) MUST_CHECK;
 
 /* upstream_calls.c: the tracer has no stacks, but the times of its calls give them. */

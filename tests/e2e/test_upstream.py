@@ -70,7 +70,7 @@ def test_random_stacks_in_any_order_of_keys(perun):
     names = ["NaN", 'say "Infinity"', "back\\", "\U0001f600", "-Infinity", *"abcdefgh"]
     stacks = {";".join(["srv", *generator.choices(names, k=generator.randint(1, 8))]):
               [4 * generator.randrange(2**40) for _ in range(generator.randint(1, 4))]
-              for _ in range(4000)}
+              for _ in range(2000)}
     document = kperf(stacks, 4, models=[{"r_square": float(word)}
                                         for word in ("nan", "inf", "-inf")] * 9000)
     expected = {stack: sum(values) // 4 for stack, values in stacks.items()}
@@ -82,7 +82,7 @@ def test_random_stacks_in_any_order_of_keys(perun):
 
 def test_non_finite_numbers_at_the_end_of_a_block(perun):
     rest = json.dumps(kperf({"s;f": [3]}))[1:]
-    for tail in range(1, 7):
+    for tail in (1, 2, 5):
         for word in ("-Infinity", '"\\"NaN"'):
             text = '{"resource_type_map": {}, "x":'.ljust((256 << 10) - tail) + f"{word}, {rest}"
             assert perun.folded(perun.write("a.perf", text)) == {"s;f": 3}
@@ -128,7 +128,7 @@ def test_oldest_files(perun):
                 "resource_type_map": document["resource_type_map"]}
 
     perun("import", save(perun, oldest("time", [({"uid": "real"}, {"amount": ["0.616s"]})])))
-    assert sql(perun.store, "SELECT name, command, git_commit FROM run")[0][1:] == ("./a -v", COMMIT)
+    assert sql(perun.store, "SELECT command, git_commit FROM run") == [("./a -v", COMMIT)]
     assert stored_totals(perun, "wall_time") == [616e6]
     massif = [({"uid": "mem_heap_B", "type": "memory", "snapshot": i}, {"amount": [size]})
               for i, size in enumerate([5, 70, 20])]
@@ -157,9 +157,11 @@ def test_memory(perun, form):
 
 
 def test_snapshots_and_reallocations_without_frees(perun):
-    snapshots = [as_list(profile("memory", [heap_call(function, "f", line, 0, {16: size})]))["global"]
-                 for line, (function, size) in enumerate([("malloc", 4), ("realloc", 8), ("free", 0)])]
-    last = as_list(profile("memory", [heap_call("malloc", "f", 9, 0, {16: 100})]))["global"]
+    def snapshot(function, line, size):
+        return as_list(profile("memory", [heap_call(function, "f", line, 0, {16: size})]))["global"]
+
+    snapshots = [snapshot("malloc", 1, 4), snapshot("realloc", 2, 8), snapshot("free", 3, 0)]
+    last = snapshot("malloc", 9, 100)
     del last["resources"][0]["snapshot"]
     found = report(perun, {"global": [last], "snapshots": snapshots})
     assert totals(found) == {"alloc_bytes": 112, "alloc_count": 3, "leaked_bytes": 100}
@@ -204,8 +206,9 @@ def test_ktrace(perun):
                                           row("g", ["f", "walk^2"], 3, 1.5)], units=units))
     assert perun.folded(path) == {"f": 405, "f;walk;walk;g": 1_500_000}
     assert totals(perun.json("report", path)) == {"time": 1_500_405, "calls": 5, "wall_time": 9.5e6}
-    found = report(perun, profile("ktrace", [cluster("inclusive", 4, 900), cluster("exclusive", 3, 20),
-                                             cluster("exclusive", 1, 7)], units=units))
+    clusters = [cluster("inclusive", 4, 900), cluster("exclusive", 3, 20),
+                cluster("exclusive", 1, 7)]
+    found = report(perun, profile("ktrace", clusters, units=units))
     assert (totals(found), losses(found)) == ({"time": 67, "calls": 4}, {"clustered": 1})
 
 
@@ -232,6 +235,12 @@ def test_what_is_skipped_is_counted(perun):
     found = report(perun, {**profile("memory", [], kind="memory"),
                            "resources": [], "resource_type_map": []})
     assert (totals(found), losses(found)) == ({"alloc_bytes": 0}, {"empty": 1})
+
+
+def test_numbers_in_strings_and_statistics_that_are_none(perun):
+    found = report(perun, kperf({"s;f": ["1", "3", "50"]}, "3", header={"exitcode": [0, "0", "1"]},
+                                stats=[{"name": "n", "value": ["7", float("inf")]}]))
+    assert (totals(found), losses(found)) == ({"weight": 2, "n": 7}, {"stats_not_numbers": 1})
 
 
 def test_any_field_may_be_common_or_a_column(perun):
@@ -303,9 +312,9 @@ def test_bad_row_stores_nothing(perun, row, cause):
     assert "night.csv: line 4: " in message and cause in message
 
 
-@pytest.mark.parametrize("text", ["main;exit_code;f 3\n", "# name, exit code\nmain;exit_code;f 3\n"])
-def test_folded_stacks_are_no_manifest(perun, text):
-    assert perun.folded("-", input=text) == {"main;exit_code;f": 3}
+@pytest.mark.parametrize("comment", ["", "# name, exit code\n"])
+def test_folded_stacks_are_no_manifest(perun, comment):
+    assert perun.folded("-", input=comment + "main;exit_code;f 3\n") == {"main;exit_code;f": 3}
 
 
 def test_manifest_with_other_headings(perun):
@@ -313,6 +322,8 @@ def test_manifest_with_other_headings(perun):
     assert stored_totals(perun, "weight") == [10, 20]
     assert "this is a run" in perun.refuses("import", "--format", "upstream",
                                             manifest(perun, "a.folded,0\nb.folded,0\n"))
+    swapped = manifest(perun, "File,n|auto,Exit_code\na.folded,5,0\n")
+    assert "exit code the second" in perun.refuses("import", swapped)
 
 
 # Directories

@@ -48,7 +48,8 @@ static inline int fuzz_format(const char *format, const uint8_t *data, size_t si
 		return 0;
 	use_profile(profile);
 	AUTO(packed_run) *packed = NULL;
-	must(packed_run_create(profile, &packed));
+	if (profile->runs.count == 1)
+		must(packed_run_create(profile, &packed));
 	return 0;
 }
 

@@ -100,8 +100,8 @@ MANIFEST = ("#File,Exit_code,speed| higher_is_better|ops/s |min,clock,lag|lower_
 def seeds():
     stats = [{"name": "speed", "cmp": "auto", "unit": "#", "value": [1.5, float("nan")]}]
     documents = [
-        kperf({"a;b;c": [1, 2], "a;d": [3]}, 2, origin=COMMIT, stats=stats, models=[{}],
-              header={"exitcode": [0, 1]}, metadata=[{"name": "a", "value": 1}]),
+        kperf({"a;b;c": [1, 2, 3], "a;d": [3]}, 3, origin=COMMIT, stats=stats, models=[{}],
+              header={"exitcode": [1, 0, 0]}, metadata=[{"name": "a", "value": 1}]),
         profile("memory", [heap_call(name, "f", 3, 0, {16: 4})
                            for name in ("malloc", "realloc", "free")]),
         profile("trace", [traced("_Z1fv", amount=[9, 2], timestamp=[0, 1], exclusive=[7, 2]),
