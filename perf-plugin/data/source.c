@@ -1,5 +1,7 @@
 #include "perf-plugin/data/source.h"
 
+#include "base/decode.h"
+
 enum {
 	UNPACK_BYTES = 256 << 10
 };
@@ -54,9 +56,12 @@ static struct perun_error *unpack_more(struct record_source *source)
 	if (ZSTD_isError(status))
 		return damaged("a compressed record does not unpack (%s)",
 			       ZSTD_getErrorName(status));
+	source->unpacked_bytes += out.pos - buffer->count;
 	buffer->count = out.pos;
 	source->draining = source->packed.pos < source->packed.size || out.pos == out.size;
-	return NULL;
+	AUTO(perun_error) *error = check_expansion(input_offset(source->input),
+						   source->unpacked_bytes, MAX_ZSTD_RATIO);
+	return error ? fail("%s; if that is right, record without -z", error->message) : NULL;
 }
 
 /* Leaves the type 0 if no whole record is left in what has been read. */

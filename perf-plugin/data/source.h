@@ -25,6 +25,7 @@ struct record_source {
 	ZSTD_inBuffer packed;
 	byte_vec unpacked;
 	size_t consumed;
+	uint64_t unpacked_bytes; /* all so far */
 	bool draining;
 };
 

@@ -7,7 +7,8 @@
 #include "base/cursor.h"
 
 enum {
-	MAX_LAYERS = 2
+	MAX_LAYERS = 2,
+	HEAD_BYTES = 4096, /* what the sniffers of binary formats may count on */
 };
 
 struct decompressor {
@@ -63,6 +64,32 @@ static struct perun_error *step_zstd(struct decompressor *state, struct input *p
 	return ZSTD_isError(status) ? damaged(packed, ZSTD_getErrorName(status)) : NULL;
 }
 
+struct perun_error *check_expansion(uint64_t packed, uint64_t unpacked, unsigned ratio)
+{
+	if (LIKELY(unpacked <= FREE_EXPANSION_BYTES))
+		return NULL;
+	if (unpacked > MAX_EXPANDED_BYTES)
+		return fail("it expands to more than the limit of %d GiB",
+			    (int)(MAX_EXPANDED_BYTES >> 30));
+	return unpacked / ratio > packed
+		       ? fail("it expands to more than the limit of %u times its size", ratio)
+		       : NULL;
+}
+
+/* Against the file itself, so that two layers do not multiply the limit. */
+static struct perun_error *check_growth(const struct input *input, size_t more)
+{
+	const struct decompressor *state = input->decoder;
+	const struct input *file = input;
+	while (file->below)
+		file = file->below;
+	AUTO(perun_error) *error = check_expansion(input_offset(file), input->produced + more,
+						   state->zstd ? MAX_ZSTD_RATIO : MAX_GZIP_RATIO);
+	return error ? fail("offset %" PRIu64 ": %s; if that is right, unpack it first",
+			    input_offset(file), error->message)
+		     : NULL;
+}
+
 static struct perun_error *produce(struct input *input, char *into, size_t room, size_t *ret)
 {
 	struct decompressor *state = input->decoder;
@@ -80,7 +107,7 @@ static struct perun_error *produce(struct input *input, char *into, size_t room,
 				    input_offset(packed));
 	}
 	*ret = out.pos;
-	return NULL;
+	return check_growth(input, out.pos);
 }
 
 static bool is_zstd(struct span head)
@@ -93,7 +120,7 @@ static bool is_zstd(struct span head)
 struct perun_error *input_decompress(struct input **input)
 {
 	for (int layers = 0;; layers++) {
-		TRY(input_fill(*input, 8));
+		TRY(input_fill(*input, HEAD_BYTES));
 		struct span head = input_head(*input);
 		bool zstd = is_zstd(head);
 		if (span_starts(head, "\3757zXZ") || span_starts(head, "BZh91AY"))
