@@ -1,4 +1,5 @@
-LIBRARY_SOURCES += $(wildcard store/*/*.c store/engine/query/*.c)
+PPROF_MESSAGES := $(BUILD)/generated/store/formats/pprof.pb-c
+LIBRARY_SOURCES += $(wildcard store/*/*.c store/engine/query/*.c) $(PPROF_MESSAGES).c
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 SONAME := libperun.so.0
 
@@ -43,6 +44,13 @@ $(BUILD)/generated/%.inc: %
 	$(call say,EMBED)
 	mkdir -p $(@D)
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+
+GENERATED += $(PPROF_MESSAGES).h
+
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: %.proto | $(BUILD)/.libraries
+	$(call say,PROTO)
+	mkdir -p $(BUILD)/generated
+	protoc-c --c_out=$(BUILD)/generated $<
 
 $(LIBRARY_OBJECTS) $(EXTENSION_OBJECTS): | $(GENERATED)
 

@@ -32,8 +32,11 @@ static struct number_text format_size(double size, const char *unit)
 	static const char *const counts[] = { "", "k", "M", "G", "T", "P", "E", NULL };
 	if (size == 0)
 		return print("0");
-	if (!strcmp(unit, "ns"))
-		return with_suffix(size, 1000, times);
+	/* Files of pprof may count in larger units. */
+	static const char *const steps[] = { "ns", "microseconds", "milliseconds", "seconds" };
+	for (int i = 0; i < (int)COUNT_OF(steps); i++)
+		if (!strcmp(unit, steps[i]))
+			return with_suffix(size * (double)power_of_ten(3 * i), 1000, times);
 	if (!strcmp(unit, "bytes"))
 		return with_suffix(size, 1024, sizes);
 	if (!strcmp(unit, "%"))
