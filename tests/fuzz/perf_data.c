@@ -7,5 +7,5 @@ FUZZ_FORMAT("perf-data")
 /* libtraceevent drops a word of some formats that it refuses. */
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
 {
-	return "leak:tep_parse_event";
+	return "leak:tep_parse_format";
 }
