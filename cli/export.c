@@ -130,7 +130,9 @@ static struct perun_error *write_file(writer *write, struct subject *subject,
 		return fail("'%s' is the store; choose another --output", arguments->output);
 	SCOPED(output_file) file = { 0 };
 	TRY(output_file_open(&file, arguments->output));
-	if (span_ends(span_of(arguments->output), ".gz"))
+	const struct format *format = format_named(arguments->format);
+	/* A binary format compresses itself. */
+	if (span_ends(span_of(arguments->output), ".gz") && (!format || format->is_text))
 		TRY(write_gzip(write, subject, arguments, file.stream));
 	else
 		TRY(write(subject, arguments, file.stream));
@@ -144,6 +146,8 @@ static struct perun_error *open_subject(struct subject *subject, struct argument
 	arguments->exact |= write != write_svg && write != write_callgrind_diff;
 	arguments->open.with_streams =
 		write != write_svg && format_named(arguments->format)->writes_streams;
+	arguments->open.filter.keep_inlined =
+		write == write_format && format_named(arguments->format)->writes_inlined;
 	TRY(subject_open(subject, arguments, subject->store));
 	for (size_t side = BASE; arguments->thread_frames && side < arguments->operand_count;
 	     side++)

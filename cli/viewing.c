@@ -85,7 +85,7 @@ struct perun_error *subject_open(struct subject *subject, const struct arguments
 	char **names = arguments->operands;
 	TRY(parse_view(arguments, &subject->view));
 	struct open_options options = arguments->open;
-	options.filter.keep_inlined = arguments->operand_count == SIDES && !arguments->exact;
+	options.filter.keep_inlined |= arguments->operand_count == SIDES && !arguments->exact;
 	/* Matching consults inlined frames. */
 	if (options.filter.keep_inlined && !arguments->no_lines && !options.filter.expand_inlined)
 		options.read.symbols.debug_depth = DEBUG_OWN;

@@ -1,17 +1,20 @@
 #include "formats/formats.h"
 
 #include "base/decode.h"
+#include "formats/upstream.h"
 
 /* In the order of sniffing: nearly any line that ends in a number passes for folded. */
 /* clang-format off */
 static const struct format *const formats[] = {
 	&perf_data_format, &part_format,
 	&heap_format,
+	&pprof_format,
 	&massif_format,
 	&dhat_format,
 	&memcheck_format,
 	&gecko_format,
 	&chrome_format,
+	&upstream_format,
 	&cachegrind_format,
 	&callgrind_format,
 	&perf_stat_format,
@@ -114,30 +117,45 @@ static struct perun_error *choose_format(struct input **input, const struct form
 }
 
 static struct perun_error *read_as(const struct format *format, struct input **input,
-				   const struct read_options *options, struct perun_profile **ret)
+				   const struct read_options *options, const struct run_sink *sink)
 {
 	TRY(choose_format(input, &format));
+	if (format->read_runs)
+		return format->read_runs(input, options, sink);
 	AUTO(perun_builder) *builder = NULL;
 	TRY(perun_builder_create(format->source, &builder));
 	if (S_ISREG((*input)->file.st_mode))
 		builder_run(builder)->date = (*input)->file.st_mtime;
 	TRY(format->read(input, options, builder));
-	return perun_builder_finish(TAKE(builder), ret);
+	struct perun_profile *profile;
+	TRY(perun_builder_finish(TAKE(builder), &profile));
+	return sink->take(sink->context, profile);
+}
+
+static struct perun_error *read_runs_from(struct input **input, const struct read_options *options,
+					  const struct run_sink *sink)
+{
+	const struct format *format = options->format ? format_named(options->format) : NULL;
+	if (options->format && (!format || (!format->read && !format->read_runs)))
+		return fail("cannot read format '%s'; choose " READABLE_FORMATS, options->format);
+	const char *name = (*input)->name;
+	return error_wrap(read_as(format, input, options, sink), "%s", name);
 }
 
 struct perun_error *read_profile_from(struct input **input, const struct read_options *options,
 				      struct perun_profile **ret)
 {
-	const struct format *format = options->format ? format_named(options->format) : NULL;
-	if (options->format && (!format || !format->read))
-		return fail("cannot read format '%s'; choose " READABLE_FORMATS, options->format);
-	const char *name = (*input)->name;
-	return error_wrap(read_as(format, input, options, ret), "%s", name);
+	SCOPED(run_merger) merger = { 0 };
+	TRY(read_runs_from(input, options, &(struct run_sink){ run_merger_take, &merger }));
+	return run_merger_finish(&merger, ret);
 }
 
-struct perun_error *read_profile(const char *path, const struct read_options *options,
-				 struct perun_profile **ret)
+struct perun_error *read_runs(const char *path, const struct read_options *options,
+			      const struct run_sink *sink)
 {
+	if (is_upstream_directory(path))
+		return fail("%s: this directory holds many profiles; 'perun import' stores them",
+			    path);
 	/* "perf record --threads" writes a directory, whose main file leads to the others. */
 	AUTO_FREE char *main_file = NULL;
 	struct stat status;
@@ -151,7 +169,15 @@ struct perun_error *read_profile(const char *path, const struct read_options *op
 	TRY(error_wrap(input_open(main_file && !access(path, X_OK) ? main_file : path,
 				  options->progress, &input),
 		       "%s", path));
-	return read_profile_from(&input, options, ret);
+	return read_runs_from(&input, options, sink);
+}
+
+struct perun_error *read_profile(const char *path, const struct read_options *options,
+				 struct perun_profile **ret)
+{
+	SCOPED(run_merger) merger = { 0 };
+	TRY(read_runs(path, options, &(struct run_sink){ run_merger_take, &merger }));
+	return run_merger_finish(&merger, ret);
 }
 
 struct perun_error *perun_profile_read(const char *path, struct perun_profile **ret)

@@ -2,6 +2,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/decode.h"
 #include "formats/upstream.h"
 
 #define MAGIC "profile "
@@ -66,7 +67,7 @@ static struct perun_error *produce(struct input *input, char *into, size_t room,
 	*ret = (size_t)(stream->next_out - (Bytef *)into);
 	if (!*ret && inflater->expected != UINT64_MAX && stream->total_out != inflater->expected)
 		return damaged("it is shorter than it says");
-	return NULL;
+	return check_expansion(stream->total_in, stream->total_out, MAX_GZIP_RATIO);
 }
 
 static struct perun_error *skip_prefix(struct input *input)

@@ -19,6 +19,7 @@ FORMATS = {
     "callgrind": Holds(True, False, False, False, metric=lambda name: name.replace("-", "_")),
     "gecko": Holds(False, True, True, True),
     "pprof": Holds(True, True, True, True),
+    "chrome": Holds(False, True, True, True),
 }
 EVENTS = ["cycles", "cpu-clock", "page-faults"]
 NAMES = ["main", "a", "a b", "é名", "std::map<int, char*>::operator[]", "x;y", "\"q\\n'", "(1)",

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import chrome, gecko
-from support import jitdump, ledger, memory_tools, perf_data
+from support import jitdump, ledger, memory_tools, perf_data, pprof, upstream
 from support.perun import BUILD
 from support.programs import SPINNER, build_spinner, output_of, record_spinner
 from support.workloads import build
@@ -176,11 +176,16 @@ SEEDS = {
     "perf_stat": lambda _: STAT,
     "policy": lambda _: ["threshold = 5% # c\r\nignore-metric = a*\n[function m*]\nunclear=fail\n"
                          "[metric 'b']\nmin-share = 0.5\n"],
+    "pprof": lambda _: pprof.seeds(),
     "probe_requests": lambda _: ["# a\nfentry:vfs_*@ext4 # b\r\nuprobe:/a:f::g\nusdt:a:b:c\n"
                                  "tracepoint:a:b\ninline:f\ninline:a:f\n"],
     "query": lambda _: QUERIES,
     "stored_run": lambda _: [bytes([chunk, 1, 0, 1]) for chunk in range(50)],
     "unwind": lambda directory: [build(directory / "frames", "frames.c", "-O2").read_bytes()],
+    "upstream": lambda _: upstream.seeds(),
+    "upstream_index": lambda _: [upstream.index([(1, upstream.COMMIT, "a.perf")] * 2, strings)
+                                 for strings in (0, 5, 6)],
+    "upstream_manifest": lambda _: [upstream.MANIFEST, 'a;Exit;b\n"x\ny";1;2\n'],
 }
 
 

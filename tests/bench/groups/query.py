@@ -1,5 +1,6 @@
 """Queries on the stored profile of a million stacks."""
 
+import glob
 import json
 import shutil
 import statistics
@@ -50,10 +51,11 @@ def run(context):
     yield under("top functions, wall, median of 21", seconds,
                 statistics.median(wall_time(top) for _ in range(21)), 0.05)
     jobs = [lambda: cost(grouped), lambda: cost(sql)]
-    if shutil.which("go"):
+    go = shutil.which("go") or max(glob.glob("/usr/lib/go-*/bin/go"), default=None)
+    if go:
         pprof = context.scratch / "a.pb.gz"
         output([context.perun, "export", "--store", store, "--format", "pprof", "-o", pprof, "a"])
-        jobs.append(lambda: cost(["go", "tool", "pprof", "-top", "-focus", "parse",
+        jobs.append(lambda: cost([go, "tool", "pprof", "-top", "-focus", "parse",
                                   "-symbolize=none", pprof]))
     ours, in_sql, *peer = interleave(context.repeat, *jobs)
     work = "a stack predicate with grouping, CPU"
