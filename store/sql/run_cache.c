@@ -31,7 +31,10 @@ static struct perun_error *load_profile(struct perun_store *store, struct run_re
 {
 	bool is_whole = request.view->kind->need == NEEDS_STREAMS || request.condition;
 	TRY(store_load_run(store, request.id, is_whole ? LOAD_ALL : LOAD_TREE, ret));
-	if (!request.condition && !profile_has_inlined(*ret))
+	/* A run that has nothing for the view need not have the times or metrics of the condition.
+	 */
+	if (source_is_missing(request.view->kind, *ret) ||
+	    (!request.condition && !profile_has_inlined(*ret)))
 		return NULL;
 	AUTO(perun_builder) *builder = NULL;
 	TRY(builder_create(&builder));

@@ -21,10 +21,17 @@ static struct perun_error *next_of_query(struct result *result, bool *has_row)
 
 struct perun_error *result_of_query(struct perun_query *query, struct result *ret)
 {
-	*ret = (struct result){ .row = query->row, .context = query, .next = next_of_query };
-	vec_for_each(column, &query->pipeline->columns)
-		TRY(vec_push(&ret->columns,
-			     (struct result_column){ column->name, column->expression->heading }));
+	*ret = (struct result){ .row = query->row,
+				.context = query,
+				.next = next_of_query,
+				.hides_empty_columns = !query->pipeline->has_chosen_columns };
+	/* A counter, such as wall_time, has no part in any function. */
+	bool hides_zeros = ret->hides_empty_columns && query->pipeline->source.kind->is_by_cost;
+	vec_for_each(column, &query->pipeline->columns) {
+		struct heading heading = column->expression->heading;
+		TRY(vec_push(&ret->columns, (struct result_column){ column->name, heading,
+								    hides_zeros && heading.unit }));
+	}
 	return NULL;
 }
 
@@ -33,6 +40,7 @@ struct sheet {
 	size_t width;
 	value_vec values;
 	struct arena texts;
+	bool is_shown[MAX_COLUMNS];
 };
 
 static void sheet_release(struct sheet *sheet)
@@ -45,9 +53,9 @@ static struct number_text format_number(struct value number, struct heading head
 {
 	struct number_text result;
 	double real = value_as_real(number);
-	if (heading.is_instant)
+	if (heading.is_instant && span_is(span_of(heading.unit), "ns"))
 		snprintf(result.text, sizeof(result.text), "%.6f s", real / 1e9);
-	else if (heading.unit)
+	else if (heading.unit && !heading.is_instant)
 		return format_amount(real, heading.unit);
 	else if (number.type == PERUN_REAL && fabs(real) < 1e15)
 		snprintf(result.text, sizeof(result.text), fabs(real) < 1e4 ? "%.6g" : "%.1f",
@@ -62,13 +70,17 @@ static struct perun_error *fill_cells(void *context, size_t row, struct cell *ce
 	const struct sheet *sheet = context;
 	for (size_t i = 0; i < sheet->width; i++) {
 		struct value value = sheet->values.at[row * sheet->width + i];
+		if (!sheet->is_shown[i])
+			continue;
 		if (value_is_number(value))
 			cells[i].number =
 				format_number(value, sheet->result->columns.at[i].heading);
 		else if (value.type == PERUN_BOOLEAN)
 			cells[i].text = value.integer ? "true" : "false";
-		else if (value.type == PERUN_TEXT)
+		else if (value.type == PERUN_TEXT && *value.text)
 			cells[i].text = value.text;
+		else if (!sheet->result->hides_empty_columns)
+			cells[i].text = "-";
 	}
 	return NULL;
 }
@@ -94,6 +106,8 @@ struct perun_error *result_print(struct result *result, const struct terminal *t
 			if (value.is_transient)
 				TRY(arena_copy(&sheet.texts, span_of(value.text), &value.text));
 			TRY(vec_push(&sheet.values, value));
+			sheet.is_shown[i] |=
+				!result->columns.at[i].hides_zeros || value_as_real(value) != 0;
 			if (value.type == PERUN_TEXT)
 				columns[i].fit = strcmp(columns[i].title, "stack") ? FIT_KEEP_START
 										   : FIT_KEEP_END;

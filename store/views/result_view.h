@@ -7,12 +7,14 @@
 struct result_column {
 	const char *name;
 	struct heading heading;
+	bool hides_zeros; /* in a table, if it has nothing else */
 };
 
 struct result {
 	VEC(struct result_column) columns;
 	const struct value *row; /* until the next one */
 	void *context;
+	bool hides_empty_columns; /* in a table, as nobody has asked for them */
 	struct perun_error *(*next)(struct result *result, bool *has_row);
 };
 

@@ -119,6 +119,8 @@ def test_aggregates(ask):
             len(values), sum(values), statistics.mean(values), min(values), max(values),
             statistics.median(values), statistics.quantiles(values, n=10, method="inclusive")[8],
             statistics.stdev(values), sum(s.tid == tid and len(s.stack) > 2 for s in SAMPLES)])
+    assert ask("samples | percentile(value, 99.5) | select p99.5_value") == ask(
+        "samples | p99.5 value")
     counts = Counter(sample.comm for sample in SAMPLES)
     assert dict(ask("samples | group by thread | where count() > 70 | select thread, count() * 2")
                 ) == {name: 2 * count for name, count in counts.items() if count > 70}
@@ -143,6 +145,7 @@ def test_values(ask):
              "1.5ms": 1500000, "2MiB": 2 << 20, "1e3k": 10**6, "0xff": 255, "abs(-2.5)": 2.5,
              "9223372036854775807 + 1": 2.0**63, "round(1234.567, 1)": 1234.6, "bucket(-1, 5)": -5,
              'length("é\\"")': 2, "if(1 < 2, 'a', 'b')": "a", "coalesce(null, 4)": 4,
+             "null is null": True, "1 is not null": True,
              "null == null": True, "null < 1": False, "null != 1": True, "2 == 2.0": True}
     assert ask("runs | select # all at once\n" + ", ".join(cases)) == [tuple(cases.values())]
 
@@ -157,6 +160,9 @@ def test_callgrind_keeps_its_edges_and_lines(perun, ask):
     perun.write("out", "events: Ir\nfl=a.c\nfn=main\n3 5\n4 1\ncfn=f\ncalls=2 9\n4 30\n"
                        "fn=f\n9 10\n9 15\n10 5\n")
     assert ask("edges", profile="out") == [("main", "f", 30, 2)]
+    assert not perun("query", "out", "edges").stderr
+    assert "estimated" in perun("query", "out", "stacks").stderr
+    assert "estimates" in perun("query", "out", "--where", 'under("f")', "edges").stderr
     assert ask("lines | select function, file, line, Ir | sort line", profile="out") == [
         ("main", "a.c", 3, 5), ("main", "a.c", 4, 1), ("f", "a.c", 9, 25), ("f", "a.c", 10, 5)]
 
@@ -166,6 +172,11 @@ def test_snapshots(perun, ask):
     heaps = [int(size) for size in re.findall(r"mem_heap_B=(\d+)", memory_tools.MASSIF)]
     rows = ask("snapshots | group by snapshot | sum heap_peak | sort snapshot", profile="massif")
     assert [size for _, size in rows if size] == [size for size in heaps if size]
+    assert "several metrics" in perun("query", "massif", "snapshots | sum value").stderr
+    by_metric = perun("query", "massif", "snapshots | group by metric | sum value")
+    assert "several" not in by_metric.stderr
+    add(perun, "app", memory_tools.MASSIF.replace("time_unit: ms", "time_unit: i"))
+    assert "check the units" in complaint(perun, "snapshots | where time > 2ms")[0]
 
 
 def test_runs(perun, ask):
@@ -174,6 +185,62 @@ def test_runs(perun, ask):
         (number, "app", label, sum(s.period for s in samples), len(samples), False)
         for number, label, samples in ((1, None, SAMPLES), (2, "second", OTHERS))]
     assert ask("samples | group by run") == [(1, len(SAMPLES)), (2, len(OTHERS))]
+
+
+def test_stacks_are_split_only_by_what_is_named(perun, ask):
+    add(perun, "app", script_text(OTHERS))
+    expected = sums(((";".join(s.stack), s.pid), s.period / 2) for s in SAMPLES + OTHERS)
+    assert sorted(ask("stacks | select stack, pid, value")) == sorted(
+        (*key, cost) for key, cost in expected.items())
+    assert ask("stacks | group by run | sum value") == ask("runs | select run, value")
+    assert "run:7" in perun.refuses("report", "app", "--where", "run == 1")
+
+
+def test_a_formula_as_a_name_does_not_change_precedence(ask):
+    start = "runs | select 5 as a, 3 as b | select a, b, a - b, abs(a) | "
+    assert ask(start + "select 2 * a - b, a - b * 2, a - b, abs(a) * 2") == [(7, -1, 2, 10)]
+    assert ask(start + "select a - b | order by a - b | limit 1") == [(2,)]
+
+
+def test_a_metric_does_not_take_the_name_total(perun, ask):
+    perun.write("out", "events: total\nfn=main\n1 5\ncfn=f\ncalls=1 2\n1 30\nfn=f\n2 30\n")
+    assert ask("functions | select total, value", profile="out") == [(30, 30), (35, 5)]
+
+
+def test_frames_by_number(ask):
+    assert ask("samples | select frame(0), frame(2), frame(1 + 1), frame(9), depth") == [
+        (s.stack[0], *2 * (s.stack[2:3] or (None,)), None, len(s.stack)) for s in SAMPLES]
+
+
+def test_a_marker_of_an_interval_has_a_duration(perun, ask):
+    add(perun, "marked", json.dumps({
+        "meta": {"version": 27, "interval": 1, "startTime": 0}, "libs": [], "processes": [],
+        "threads": [{
+            "name": "main", "pid": 1, "tid": 1, "stringTable": ["paint"],
+            "frameTable": {"schema": {"location": 0}, "data": [[0]]},
+            "stackTable": {"schema": {"prefix": 0, "frame": 1}, "data": [[None, 0]]},
+            "samples": {"schema": {"stack": 0, "time": 1}, "data": [[0, 0]]},
+            "markers": {"schema": {"name": 0, "startTime": 1, "endTime": 2, "phase": 3},
+                        "data": [[0, 1, 4, 1], [0, 5, None, 0]]}}]}))
+    assert ask("events | select duration", profile="marked") == [(3_000_000,), (None,)]
+
+
+def test_a_table_has_an_empty_column_only_if_it_is_asked_for(perun, ask):
+    assert perun("query", "app", "runs | select run, commit").stdout.split() == [
+        "run", "commit", "1", "-"]
+    add(perun, "timed", "a 1\n", "--figure", "speed=5 ops higher")
+    assert "speed" not in perun("query", "timed", "functions").stdout
+    assert "speed" in perun("query", "timed", "functions | select *").stdout
+    assert "'*'" in perun("query", "app", 'functions | where name like "a%"').stderr
+
+
+def test_a_join_compares_like_with_like(perun, ask):
+    add(perun, "app2", script_text(OTHERS[:1], "cycles") + script_text(SAMPLES))
+    assert ask("functions | select name, self | join app2 | where self != other.self") == []
+    add(perun, "twins", script_text([Sample((("f", "x"),)), Sample((("f", "y"),))], "cycles"))
+    assert "no 'cpu-clock'" in perun("query", "app", "functions | join twins").stderr
+    assert ask("stacks | join twins | count", profile="twins") == [(2,)]
+    assert "repeats rows" in perun("query", "twins", "functions | select name | join twins").stderr
 
 
 def test_joins(perun, ask):
@@ -218,6 +285,11 @@ def test_the_rows_of_a_diff_are_those_of_the_command(perun, ask):
     ("functions | take 5 6", "'|' or the end", "6"),
     ("functions | select name, name", "rename one", "name"),
     ("functions |", "the query ends", ""),
+    ("functions | sort 2 desc", "the same in each row", "2 desc"),
+    ("stacks | group by leaf | sum value | sort sum(value)", "over all rows", "sum(value)"),
+    ("stacks | group by leaf | count | where count() > 2", "over all rows", "count() > 2"),
+    ('stacks | group by "leaf"', "backquotes", '"leaf"'),
+    ("functions | where self > 5% | take 1", "sum(self)", "% | take 1"),
 ])
 def test_a_wrong_query_gets_a_caret(perun, ask, text, advice, place):
     message, rest = complaint(perun, text)

@@ -70,6 +70,8 @@ def test_a_view_takes_a_condition(perun, ask):
     assert ask("""SELECT sum(value) FROM stacks('under("walk")') WHERE metric = 'samples'""") == [
         (sum("walk" in sample.stack for sample in RUNS[0] + RUNS[1]),)]
     assert "'under'" in perun.refuses("sql", "SELECT * FROM stacks('undr(\"a\")')")
+    add(perun, "untimed", "a 1\n")
+    assert ask("SELECT count(*) FROM samples('time < 5ms')") == [(10,)]
 
 
 def test_decimals_and_odd_results(perun):

@@ -7,7 +7,8 @@
 struct moments {
 	int64_t count;
 	__int128 integers; /* the exact sum of those */
-	double reals, mean, squares;
+	long double reals; /* so that the digits that are shown have no errors of rounding */
+	double mean, squares;
 };
 
 static void add_number(struct moments *moments, struct value number, bool needs_spread)
@@ -26,7 +27,8 @@ static void add_number(struct moments *moments, struct value number, bool needs_
 
 static struct value result_of(const struct moments *moments, enum aggregate_kind kind)
 {
-	double sum = (double)moments->integers + moments->reals, count = (double)moments->count;
+	double sum = (double)((long double)moments->integers + moments->reals),
+	       count = (double)moments->count;
 	if (kind == AGGREGATE_COUNT)
 		return integer_value(moments->count);
 	if (kind == AGGREGATE_SUM)

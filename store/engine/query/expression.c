@@ -6,6 +6,7 @@ void expression_free(struct expression *expression)
 	vec_release(&expression->stored);
 	pattern_free(expression->pattern);
 	free(expression->by_node);
+	free(expression->frames);
 	free(expression);
 }
 

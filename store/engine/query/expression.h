@@ -28,6 +28,7 @@ struct expression {
 	value_vec stored;
 	struct pattern *pattern;
 	uint8_t *by_node;
+	int64_t *frames;
 };
 
 static inline struct value evaluate(const struct expression *expression, size_t row)

@@ -147,6 +147,8 @@ static struct value evaluate_coalesce(const struct expression *expression, size_
 
 static struct value evaluate_frame(const struct expression *expression, size_t row)
 {
+	if (expression->frames)
+		return source_found_frame(expression->source, row, expression->frames);
 	struct value index = operand(expression, 0, row);
 	return index.type == PERUN_INTEGER ? source_frame(expression->source, row, index.integer)
 					   : NULL_VALUE;

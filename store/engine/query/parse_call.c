@@ -71,6 +71,21 @@ static struct perun_error *parse_input(struct parser *parser, struct aggregate *
 	return takes_any ? NULL : check_domain(parser, place, aggregate->input, DOMAIN_NUMBER);
 }
 
+static struct perun_error *warn_of_mixing(struct parser *parser)
+{
+	const struct source *source = &parser->pipeline->source;
+	bool uses_value = false, uses_metric = false;
+	vec_for_each(column, &source->columns) {
+		uses_value |= column->is_used && !column->family && !strcmp(column->name, "value");
+		uses_metric |= column->is_used && !strcmp(column->name, "metric");
+	}
+	return source->mixes_metrics && uses_value && !uses_metric
+		       ? query_host_warn(parser->host, NULL,
+					 "'value' is of several metrics here; group by metric, "
+					 "or write one's name in its place")
+		       : NULL;
+}
+
 static struct perun_error *parse_percent(struct parser *parser, double *ret)
 {
 	struct scanner *scanner = parser->scanner;
@@ -98,6 +113,8 @@ struct perun_error *parse_aggregate(struct parser *parser, const char *place,
 		TRY(parse_input(parser, &aggregate));
 	if (aggregate.percent < 0)
 		TRY(parse_percent(parser, &aggregate.percent));
+	if (aggregate.kind != AGGREGATE_COUNT)
+		TRY(warn_of_mixing(parser));
 	struct heading heading =
 		aggregate.kind == AGGREGATE_COUNT ? COUNT_HEADING : aggregate.input->heading;
 	heading.is_instant &= aggregate.kind != AGGREGATE_SUM && aggregate.kind != AGGREGATE_STDDEV;
@@ -150,10 +167,10 @@ static struct perun_error *parse_stack_test(struct parser *parser, struct span n
 	if (!unmatched)
 		return NULL;
 	const char *warning;
-	TRY(string_format(&parser->host->strings, &warning,
-			  "no %s matches '%s'; note that a glob must match a whole name",
-			  test == STACK_IN_OBJECT ? "object" : "function",
-			  pattern_text(unmatched)));
+	TRY(string_format(
+		&parser->host->strings, &warning,
+		"no %s matches '%s'; note that a glob must match a whole name, and an inlined function needs --inline",
+		test == STACK_IN_OBJECT ? "object" : "function", pattern_text(unmatched)));
 	return vec_push(&parser->host->warnings, warning);
 }
 
@@ -182,6 +199,10 @@ static struct perun_error *parse_builtin(struct parser *parser, struct span name
 					       : kind == 't' ? DOMAIN_TEXT
 							     : DOMAIN_BOOLEAN));
 		TRY(add_operand(parser, place, *ret, operand));
+		struct value index = operand->constant;
+		if (builtin->needs_stacks && index.type == PERUN_INTEGER && index.integer >= 0)
+			TRY(source_find_frames(operand->source, MIN(index.integer, MAX_DEPTH) + 1,
+					       &(*ret)->frames));
 	}
 	return NULL;
 }
@@ -217,6 +238,7 @@ struct perun_error *parse_call(struct parser *parser, struct expression **ret)
 	scan_advance(parser->scanner, name.length);
 	TRY(scan_expect(parser->scanner, "("));
 	TRY(parse_arguments(parser, name, ret));
+	parser->took_formula = false;
 	return scan_expect(parser->scanner, ")");
 }
 

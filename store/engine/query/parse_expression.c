@@ -29,6 +29,7 @@ static struct perun_error *combine(struct parser *parser, const char *place,
 				   struct expression *second)
 {
 	struct expression *operand = *first;
+	parser->took_formula = true;
 	TRY(make_expression(parser, model, first));
 	TRY(add_operand(parser, place, *first, operand));
 	return second ? add_operand(parser, place, *first, second) : NULL;
@@ -39,8 +40,10 @@ static struct perun_error *parse_term(struct parser *parser, struct expression *
 	struct scanner *scanner = parser->scanner;
 	struct value value = NULL_VALUE;
 	struct heading heading = NUMBER_HEADING;
+	parser->took_formula = false;
 	if (scan_accept(scanner, "(")) {
 		TRY(parse_expression(parser, ret));
+		parser->took_formula = false;
 		return scan_expect(scanner, ")");
 	}
 	if (scan_is_at_number(scanner)) {
@@ -65,6 +68,7 @@ static struct perun_error *parse_term(struct parser *parser, struct expression *
 	struct binding found = { 0 };
 	TRY(parse_column(parser, &found));
 	*ret = found.expression;
+	parser->took_formula = found.is_formula;
 	return NULL;
 }
 
@@ -106,6 +110,12 @@ static struct perun_error *parse_signed(struct parser *parser, struct expression
 	return make_arithmetic(parser, place, ret, operand);
 }
 
+static bool is_after_percentage(struct scanner *scanner)
+{
+	struct span word = scan_peek_word(scanner);
+	return strchr("|),", *word.at) || span_is(word, "and") || span_is(word, "or");
+}
+
 static struct perun_error *parse_arithmetic(struct parser *parser, const char *signs,
 					    parse_step *step, struct expression **ret)
 {
@@ -113,6 +123,10 @@ static struct perun_error *parse_arithmetic(struct parser *parser, const char *s
 	for (const char *place; *(place = scan_place(parser->scanner)) && strchr(signs, *place);) {
 		struct expression *second = NULL;
 		scan_advance(parser->scanner, 1);
+		if (*place == '%' && is_after_percentage(parser->scanner))
+			return fail_at(
+				parser->scanner, place,
+				"'%%' is the remainder; write 'percent > 5' or 'self > 0.05 * sum(self)'");
 		TRY(step(parser, &second));
 		TRY(make_arithmetic(parser, place, ret, second));
 	}
@@ -141,7 +155,13 @@ static struct perun_error *parse_match(struct parser *parser, const char *place,
 	TRY(check_domain(parser, place, *ret, DOMAIN_TEXT));
 	TRY(combine(parser, place, (struct expression){ evaluate_match, BOOLEAN_HEADING }, ret,
 		    NULL));
-	return scan_pattern(parser->scanner, is_regex, &(*ret)->pattern);
+	bool is_glob = !is_regex && scan_is_at_text(parser->scanner);
+	TRY(scan_pattern(parser->scanner, is_regex, &(*ret)->pattern));
+	const char *text = pattern_text((*ret)->pattern);
+	if (is_glob && strchr(text, '%') && !strpbrk(text, "*?"))
+		return query_host_warn(parser->host, NULL,
+				       "'like' takes a glob; for any text, write '*' and not '%'");
+	return NULL;
 }
 
 static struct perun_error *parse_list(struct parser *parser, const char *place,
@@ -177,6 +197,19 @@ static struct perun_error *parse_membership(struct parser *parser, const char *s
 	return is_negated ? negate(parser, start, ret) : NULL;
 }
 
+static struct perun_error *parse_null_test(struct parser *parser, const char *place,
+					   struct expression **ret)
+{
+	int orderings = scan_accept(parser->scanner, "not") ? LESS | GREATER : EQUAL;
+	struct expression *null = NULL;
+	TRY(scan_expect(parser->scanner, "null"));
+	TRY(make_constant(parser, NULL_VALUE, (struct heading){ DOMAIN_ANY }, &null));
+	return combine(
+		parser, place,
+		(struct expression){ evaluate_comparison, BOOLEAN_HEADING, .variant = orderings },
+		ret, null);
+}
+
 static struct perun_error *parse_comparison(struct parser *parser, struct expression **ret)
 {
 	static const struct {
@@ -203,7 +236,8 @@ static struct perun_error *parse_comparison(struct parser *parser, struct expres
 						    .variant = comparisons[i].orderings },
 			       ret, second);
 	}
-	return parse_membership(parser, start, ret);
+	return scan_accept(parser->scanner, "is") ? parse_null_test(parser, place, ret)
+						  : parse_membership(parser, start, ret);
 }
 
 static struct perun_error *parse_negation(struct parser *parser, struct expression **ret)
@@ -257,6 +291,19 @@ struct perun_error *parse_expression(struct parser *parser, struct expression **
 }
 
 /* NOLINTEND(misc-no-recursion) */
+
+struct perun_error *parse_key(struct parser *parser, struct expression **ret)
+{
+	struct scanner *scanner = parser->scanner;
+	bool starts_with_value = scan_is_at_number(scanner) || scan_is_at_text(scanner);
+	const char *place = scanner->at;
+	TRY(parse_expression(parser, ret));
+	if (starts_with_value && (*ret)->evaluate == evaluate_constant)
+		return fail_at(scanner, place,
+			       "this is a value, the same in each row; write a column's name, "
+			       "bare or in backquotes");
+	return NULL;
+}
 
 struct perun_error *parse_condition(struct parser *parser, struct expression **ret)
 {

@@ -15,8 +15,9 @@ static struct perun_error *name_column(struct parser *parser, const char *place,
 {
 	struct scanner *scanner = parser->scanner;
 	struct binding binding = { .expression = expression };
-
-	if (scan_accept(scanner, "as"))
+	bool is_named = scan_accept(scanner, "as");
+	binding.is_formula = !is_named && parser->took_formula;
+	if (is_named)
 		TRY(scan_name(scanner, &binding.name));
 	else
 		TRY(string_keep(scanner->strings, unquoted(written), &binding.name));
@@ -30,7 +31,7 @@ static struct perun_error *name_column(struct parser *parser, const char *place,
 	return vec_push(columns, binding);
 }
 
-static struct perun_error *parse_columns(struct parser *parser, binding_vec *columns)
+static struct perun_error *parse_columns(struct parser *parser, bool are_keys, binding_vec *columns)
 {
 	do {
 		const char *start = scan_place(parser->scanner);
@@ -41,7 +42,8 @@ static struct perun_error *parse_columns(struct parser *parser, binding_vec *col
 					TRY(vec_push(columns, *column));
 			continue;
 		}
-		TRY(parse_expression(parser, &expression));
+		TRY(are_keys ? parse_key(parser, &expression)
+			     : parse_expression(parser, &expression));
 		TRY(name_column(parser, start, span_between(start, parser->scanner->taken_end),
 				columns, expression));
 	} while (scan_accept(parser->scanner, ","));
@@ -80,7 +82,8 @@ struct perun_error *parse_select(struct parser *parser)
 	struct stage *stage;
 	TRY(add_stage(parser, STAGE_AGGREGATE, &stage));
 	size_t known = parser->collector->aggregates.count;
-	TRY(parse_columns(parser, &columns));
+	parser->pipeline->has_chosen_columns = true;
+	TRY(parse_columns(parser, false, &columns));
 	replace_columns(parser, &columns);
 	close_shape(parser, stage, known);
 	return NULL;
@@ -94,7 +97,8 @@ struct perun_error *parse_group(struct parser *parser)
 	parser->open_group = NULL;
 	TRY(add_stage(parser, STAGE_GROUP, &group));
 	parser->collector = NULL;
-	TRY(parse_columns(parser, &columns));
+	parser->pipeline->has_chosen_columns = true;
+	TRY(parse_columns(parser, true, &columns));
 	vec_for_each(column, &columns) {
 		struct key key = { column->expression };
 		TRY(make_expression(parser,
@@ -133,12 +137,20 @@ static struct perun_error *parse_summary_item(struct parser *parser, struct span
 			    span_is(scan_peek_word(scanner), "as"));
 	const char *start = scan_place(scanner), *name = "count", *long_name = name;
 	struct expression *result = NULL;
+	parser->took_formula = false;
 	TRY(parse_aggregate(parser, word.at, aggregate, !counts_rows, &result));
 	if (!counts_rows) {
-		TRY(string_keep(scanner->strings, unquoted(span_between(start, scanner->taken_end)),
-				&name));
-		TRY(string_format(scanner->strings, &long_name, "%.*s_%s", SPAN_EXCERPT(*function),
-				  name));
+		struct span input = span_between(start, scanner->taken_end);
+		const char *prefix;
+		TRY(string_keep(scanner->strings, *function, &prefix));
+		if (aggregate.percent < 0) {
+			double percent = vec_last(&parser->collector->aggregates)->percent;
+			input = span_trim(span_between(start, memrchr(start, ',', input.length)));
+			TRY(string_format(scanner->strings, &prefix, "p%s",
+					  number_format(real_value(percent)).text));
+		}
+		TRY(string_keep(scanner->strings, unquoted(input), &name));
+		TRY(string_format(scanner->strings, &long_name, "%s_%s", prefix, name));
 	}
 	if (has_bracket)
 		TRY(scan_expect(scanner, ")"));
@@ -146,7 +158,8 @@ static struct perun_error *parse_summary_item(struct parser *parser, struct span
 	const char *shown = is_short ? name : long_name, *bare;
 
 	TRY(string_keep(scanner->strings, *function, &bare));
-	TRY(vec_push(aliases, (struct binding){ is_short ? long_name : name, result, true }));
+	TRY(vec_push(aliases, (struct binding){ is_short ? long_name : name, result, true,
+						parser->took_formula }));
 	TRY(vec_push(aliases, (struct binding){ bare, result, true }));
 	return name_column(parser, word.at, span_of(shown), columns, result);
 }
@@ -159,6 +172,7 @@ struct perun_error *parse_summary(struct parser *parser)
 	size_t known = parser->collector->aggregates.count;
 	if (parser->open_group)
 		TRY(vec_append(&columns, parser->scope.columns.at, parser->open_group->keys.count));
+	parser->pipeline->has_chosen_columns = true;
 	struct span function = { 0 };
 	do
 		TRY(parse_summary_item(parser, &function, &columns, &aliases));
@@ -191,8 +205,11 @@ static struct perun_error *parse_join_keys(struct parser *parser, struct stage *
 	const char *place = scan_place(parser->scanner);
 	const char *const *keys = parser->pipeline->source.kind->keys;
 	if (!scan_accept(parser->scanner, "on")) {
+		join->has_implied_keys = true;
 		for (; *keys; keys++)
-			TRY(add_join_key(parser, place, join, *keys));
+			if (!join->keys.count || (find_column(&parser->scope.columns, *keys) &&
+						  find_column(&join->other->columns, *keys)))
+				TRY(add_join_key(parser, place, join, *keys));
 		return join->keys.count ? NULL : scan_expected(parser->scanner, "'on'");
 	}
 	do {

@@ -31,13 +31,25 @@ struct perun_error *settle_order(struct parser *parser)
 	return add_implied_key(parser, sort);
 }
 
+/* After "sum a", SQL's habit of "where sum(a) > 5" would keep all rows or none. */
+static struct perun_error *add_key(struct parser *parser, const char *place, struct stage *stage,
+				   struct key key, size_t known_aggregates)
+{
+	if (!key.expression->varies && stage->aggregates.count > known_aggregates)
+		return fail_at(parser->scanner, place,
+			       "an aggregate here is over all rows, so this is the same in each; "
+			       "write the name of its column");
+	return vec_push(&stage->keys, key);
+}
+
 static struct perun_error *parse_where(struct parser *parser)
 {
 	struct stage *stage;
 	struct key key = { 0 };
 	TRY(add_stage(parser, STAGE_WHERE, &stage));
+	const char *place = scan_place(parser->scanner);
 	TRY(parse_condition(parser, &key.expression));
-	return vec_push(&stage->keys, key);
+	return add_key(parser, place, stage, key, 0);
 }
 
 static struct perun_error *parse_sort(struct parser *parser)
@@ -47,10 +59,12 @@ static struct perun_error *parse_sort(struct parser *parser)
 	scan_accept(parser->scanner, "by");
 	do {
 		struct key key = { 0 };
-		TRY(parse_expression(parser, &key.expression));
+		const char *place = scan_place(parser->scanner);
+		size_t known = stage->aggregates.count;
+		TRY(parse_key(parser, &key.expression));
 		key.is_descending = !scan_accept(parser->scanner, "asc") &&
 				    scan_accept(parser->scanner, "desc");
-		TRY(vec_push(&stage->keys, key));
+		TRY(add_key(parser, place, stage, key, known));
 	} while (scan_accept(parser->scanner, ","));
 	return add_implied_key(parser, stage);
 }
@@ -108,7 +122,8 @@ static const struct {
 } stages[] = {
 	{ "where", parse_where },	{ "select", parse_select }, { "group", parse_group },
 	{ "sort", parse_sort },		{ "take", parse_take },	    { "skip", parse_skip },
-	{ "distinct", parse_distinct }, { "join", parse_join },
+	{ "distinct", parse_distinct }, { "join", parse_join },	    { "order", parse_sort },
+	{ "limit", parse_take },
 };
 
 /* NOLINTBEGIN(misc-no-recursion): joins nest, but each is a stage, and those are limited */

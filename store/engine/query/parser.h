@@ -31,6 +31,10 @@ struct query_host {
 
 void query_host_release(struct query_host *host);
 
+/** Each is given once. @name is that of the profile that it is about, or NULL. */
+struct perun_error *query_host_warn(struct query_host *host, const char *name,
+				    const char *message) MUST_CHECK;
+
 struct scope {
 	binding_vec columns;
 	bool has_stacks; /* its rows are still those of a source that has them */
@@ -41,6 +45,7 @@ struct parser {
 	struct query_host *host;
 	struct pipeline *pipeline;
 	size_t nesting;
+	bool took_formula; /* the expression that was parsed last has an operator outermost */
 	struct scope scope;
 	/** The stage that takes new aggregates, or NULL where none may be. */
 	struct stage *collector;
@@ -83,6 +88,8 @@ struct perun_error *unify(struct parser *parser, const char *place, struct headi
 
 struct perun_error *parse_expression(struct parser *parser, struct expression **ret) MUST_CHECK;
 struct perun_error *parse_condition(struct parser *parser, struct expression **ret) MUST_CHECK;
+/** What to sort or group by. SQL's habits, a position or a name in quotes, would do nothing. */
+struct perun_error *parse_key(struct parser *parser, struct expression **ret) MUST_CHECK;
 
 /* parse_call.c */
 

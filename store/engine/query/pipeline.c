@@ -150,6 +150,7 @@ static struct perun_error *join_rows(struct pipeline *pipeline, struct stage *st
 		keys[i] = tuple_set_find(&index.keys, tuple);
 		count += keys[i] == NONE ? 1 : index.count[keys[i]];
 	}
+	stage->repeats_rows = count > pipeline->rows.count;
 	if (count > MAX(MAX_JOINED_ROWS, pipeline->rows.count))
 		return fail("the join gives %zu rows, and the limit is %d; join on more columns",
 			    count, MAX_JOINED_ROWS);

@@ -8,6 +8,7 @@ struct binding {
 	const char *name;
 	struct expression *expression;
 	bool is_hidden;
+	bool is_formula; /* its name is one, such as "a + b" */
 };
 typedef VEC(struct binding) binding_vec;
 
@@ -38,6 +39,7 @@ struct stage {
 	size_t count;
 	struct pipeline *other;
 	id_vec left_rows, right_rows; /* what each row of a join is made of */
+	bool has_implied_keys, repeats_rows;
 };
 
 struct pipeline {
@@ -46,7 +48,7 @@ struct pipeline {
 	expression_vec expressions; /* all of them, to be freed */
 	binding_vec columns;	    /* of the result */
 	id_vec rows;
-	bool has_take;
+	bool has_take, has_chosen_columns;
 };
 
 enum {

@@ -18,17 +18,6 @@ void perun_query_close(struct perun_query *query)
 	free(query);
 }
 
-static struct perun_error *warn(struct perun_query *query, const char *name, const char *message)
-{
-	const char *warning;
-	TRY(string_format(&query->host.strings, &warning, "%s%s%s", name ? name : "",
-			  name ? ": " : "", message));
-	vec_for_each(known, &query->host.warnings)
-		if (*known == warning)
-			return NULL;
-	return vec_push(&query->host.warnings, warning);
-}
-
 static struct perun_error *compare(struct perun_query *query, struct opened *opened,
 				   const char *metric)
 {
@@ -41,7 +30,7 @@ static struct perun_error *compare(struct perun_query *query, struct opened *ope
 		AUTO_FREE char *message = NULL;
 		TRY(format_string(&message, "the %s differs: '%s' before, '%s' after",
 				  difference->what, difference->of[BASE], difference->of[TARGET]));
-		TRY(warn(query, NULL, message));
+		TRY(query_host_warn(&query->host, NULL, message));
 	}
 	return NULL;
 }
@@ -74,14 +63,36 @@ static struct perun_error *open_named(struct perun_query *query, const char *con
 	return NULL;
 }
 
-static bool is_missing(const struct source *source)
+static bool is_estimated(const struct source *source)
 {
 	const struct perun_profile *profile = source->profile;
-	if (source->kind == &line_source)
-		return profile->sites.count == 1;
-	return (source->kind == &sample_source && !profile->samples.count) ||
-	       (source->kind == &event_source && !profile->events.count) ||
-	       (source->kind == &snapshot_source && !profile->snapshots.count);
+	if (source->kind == &stack_source ||
+	    (source->kind == &edge_source && !profile->call_edges.count))
+		vec_for_each(metric, &profile->metrics)
+			if (metric_is_estimated(profile, metric))
+				return true;
+	return false;
+}
+
+/* "self" must mean one metric on both sides of a join, whichever each has first. */
+static struct perun_error *choose_default(struct perun_query *query, const char *name,
+					  struct source *source)
+{
+	const struct perun_profile *profile = source->profile;
+	const char *metric = query->options->comparison.metric;
+	if (metric || !profile->metrics.count)
+		return choose_metric(profile, metric, &source->default_metric);
+	if (!query->first_metric)
+		query->first_metric = profile->metrics.at->name;
+	for (uint32_t i = 0; i < profile->metrics.count; i++)
+		if (!strcmp(profile->metrics.at[i].name, query->first_metric)) {
+			source->default_metric = i;
+			return NULL;
+		}
+	AUTO_FREE char *message = NULL;
+	TRY(format_string(&message, "it has no '%s', so its 'self', 'total' and 'value' are '%s'",
+			  query->first_metric, profile->metrics.at->label));
+	return query_host_warn(&query->host, name, message);
 }
 
 static struct perun_error *open_source(struct query_host *host, struct origin origin,
@@ -104,14 +115,18 @@ static struct perun_error *open_source(struct query_host *host, struct origin or
 		TRY(open_named(query, names, origin.metric, source));
 	else
 		source->profile = options->profile;
-	if (is_missing(source)) {
+	if (source_is_missing(source->kind, source->profile)) {
 		AUTO_FREE char *message = NULL;
 		TRY(format_string(&message, "it has no %s", source->kind->name));
-		TRY(warn(query, names[BASE], message));
+		TRY(query_host_warn(&query->host, names[BASE], message));
 	}
-	return is_diff ? NULL
-		       : choose_metric(source->profile, options->comparison.metric,
-				       &source->default_metric);
+	if (is_estimated(source))
+		TRY(query_host_warn(
+			host, names[BASE],
+			source->kind == &stack_source
+				? "its stacks are estimated from the costs of calls; 'edges' has those"
+				: "these edges are estimates; the measured ones cannot be filtered by stack"));
+	return is_diff ? NULL : choose_default(query, names[BASE], source);
 }
 
 struct perun_error *query_open(const struct query_options *options, const char *text,
@@ -124,6 +139,11 @@ struct perun_error *query_open(const struct query_options *options, const char *
 	TRY(parse_query(&query->host, text, &query->pipeline));
 	query->options = NULL;
 	TRY(pipeline_run(query->pipeline));
+	vec_for_each(stage, &query->pipeline->stages)
+		if ((*stage)->has_implied_keys && (*stage)->repeats_rows)
+			TRY(query_host_warn(&query->host, NULL,
+					    "the join repeats rows that match several others; "
+					    "group both sides first, and join 'on' the groups"));
 	TRY(ALLOCATE(query->row, query->pipeline->columns.count));
 	*ret = TAKE(query);
 	return NULL;

@@ -27,6 +27,7 @@ struct perun_query {
 	struct query_host host;
 	const struct query_options *options; /* only while it is opened */
 	VEC(struct opened *) opened;
+	const char *first_metric; /* of the first source that has any */
 	struct pipeline *pipeline;
 	size_t next_row;
 	struct value *row;

@@ -7,6 +7,17 @@ void query_host_release(struct query_host *host)
 	vec_release(&host->warnings);
 }
 
+struct perun_error *query_host_warn(struct query_host *host, const char *name, const char *message)
+{
+	const char *warning;
+	TRY(string_format(&host->strings, &warning, "%s%s%s", name ? name : "", name ? ": " : "",
+			  message));
+	vec_for_each(known, &host->warnings)
+		if (*known == warning)
+			return NULL;
+	return vec_push(&host->warnings, warning);
+}
+
 void parser_release(struct parser *parser)
 {
 	vec_release(&parser->scope.columns);
@@ -61,22 +72,27 @@ static struct perun_error *add_names(struct parser *parser)
 	binding_vec *columns = &parser->scope.columns;
 	for (size_t i = 0; i < source->columns.count; i++) {
 		const struct source_column *column = &source->columns.at[i];
+		if (!column->family)
+			continue;
 		vec_for_each(fixed, &source->columns)
-			if (column->family && !fixed->family && !strcmp(fixed->name, column->name))
+			if (!fixed->family && !strcmp(fixed->name, column->name))
 				columns->at[i].name = column->alias;
 	}
 	for (size_t i = 0; i < source->columns.count; i++) {
 		const struct source_column *column = &source->columns.at[i];
-		if (column->alias)
-			TRY(add_alias(parser, column->alias, i));
 		if (!column->family || column->argument != source->default_metric)
 			continue;
 		TRY(add_alias(parser, column->family, i));
 		if (!strcmp(column->family, "value"))
 			TRY(add_alias(parser, "self", i));
+		else
+			TRY(add_alias(parser, "value", i)); /* "self" comes before "total" */
 		if (source->kind->is_by_cost && !parser->implied_order)
 			parser->implied_order = columns->at[i].expression;
 	}
+	for (size_t i = 0; i < source->columns.count; i++)
+		if (source->columns.at[i].alias)
+			TRY(add_alias(parser, source->columns.at[i].alias, i));
 	return NULL;
 }
 
@@ -96,6 +112,15 @@ struct perun_error *parser_start(struct parser *parser)
 	return add_names(parser);
 }
 
+/* In "2 * a + b", the next @length bytes do not stand for a column that is called "a + b". */
+static bool is_among_operators(const struct scanner *scanner, size_t length)
+{
+	struct scanner after = *scanner;
+	scan_advance(&after, length);
+	return strspn(scan_place(&after), "+-*/%") ||
+	       (scanner->taken_end > scanner->text && strspn(scanner->taken_end - 1, "+-*/%"));
+}
+
 const struct binding *peek_column(struct scanner *scanner, const binding_vec *columns)
 {
 	struct span word = scan_peek_word(scanner);
@@ -104,7 +129,8 @@ const struct binding *peek_column(struct scanner *scanner, const binding_vec *co
 	vec_for_each(column, columns) {
 		size_t length = word.length && *column->name == *word.at ? strlen(column->name) : 0;
 		if (length > longest && !strncmp(word.at, column->name, length) &&
-		    !is_name_character(word.at[length])) {
+		    !is_name_character(word.at[length]) &&
+		    !(column->is_formula && is_among_operators(scanner, length))) {
 			found = column;
 			longest = length;
 		}
@@ -160,7 +186,7 @@ struct perun_error *parse_column(struct parser *parser, struct binding *ret)
 	if (!found)
 		return unknown_column(parser, name);
 	use_expression(found->expression);
-	*ret = (struct binding){ found->name, found->expression };
+	*ret = *found;
 	return NULL;
 }
 

@@ -1,5 +1,13 @@
 #include "engine/query/source.h"
 
+bool source_is_missing(const struct source_kind *kind, const struct perun_profile *profile)
+{
+	return (kind == &line_source && profile->sites.count == 1) ||
+	       (kind == &sample_source && !profile->samples.count) ||
+	       (kind == &event_source && !profile->events.count) ||
+	       (kind == &snapshot_source && !profile->snapshots.count);
+}
+
 struct perun_error *source_fill(struct source *source)
 {
 	TRY(source->kind->find_rows(source));
@@ -17,6 +25,7 @@ void source_release(struct source *source)
 	vec_release(&source->nodes);
 	vec_release(&source->threads);
 	vec_release(&source->keys);
+	vec_release(&source->like_threads);
 	vec_release(&source->function_rows);
 	vec_release(&source->traces);
 	string_pool_release(&source->strings);
@@ -53,8 +62,9 @@ struct perun_error *source_add_family(struct source *source, struct source_colum
 
 struct value read_mean(struct source *source, const struct source_column *column, size_t row)
 {
-	return quotient_value(column->values[row],
-			      metric_divisor(&source->profile->metrics.at[column->argument]));
+	const struct metric *metric = &source->profile->metrics.at[column->argument];
+	return quotient_value(column->values[row], source->is_by_run ? power_of_ten(metric->scale)
+								     : metric_divisor(metric));
 }
 
 bool source_check(struct source *source, struct perun_error *error)

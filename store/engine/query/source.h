@@ -51,13 +51,16 @@ struct source {
 	/** In a diff. The target's nodes are numbered on from the base's. */
 	const struct overlay *overlay;
 	bool skips_inlined;
-	bool reads_stacks; /* other than through a column */
+	bool reads_stacks;  /* other than through a column */
+	bool is_by_run;	    /* each row is of one run, so its costs are no means */
+	bool mixes_metrics; /* in its column "value" */
 
 	VEC(struct source_column) columns;
 	size_t rows;
 	id_vec nodes, threads; /* by row, where the kind has them */
 	VEC(uint64_t) keys;    /* by row; the kind gives them their meaning */
 	VEC(struct function_row) function_rows;
+	id_vec like_threads; /* as source_match_threads() gives them */
 	VEC(struct trace) traces;
 
 	struct string_pool strings;
@@ -71,6 +74,9 @@ struct source {
 
 extern const struct source_kind run_source, function_source, stack_source, edge_source, line_source,
 	sample_source, event_source, snapshot_source, diff_source, diff_stack_source;
+
+/** Whether the collector of @profile kept nothing of that @kind. */
+bool source_is_missing(const struct source_kind *kind, const struct perun_profile *profile);
 
 /** Add the columns of @source, which has its kind and profile. Mark those that you will read. */
 static inline struct perun_error *source_describe(struct source *source)
@@ -101,11 +107,22 @@ bool source_check(struct source *source, struct perun_error *error);
 
 struct perun_error *source_add_stack_columns(struct source *source, const char *shown) MUST_CHECK;
 struct perun_error *source_add_thread_columns(struct source *source, bool is_shown) MUST_CHECK;
-bool source_uses_threads(const struct source *source);
+bool source_uses_runs(const struct source *source);
 bool source_uses_stacks(const struct source *source);
+
+/** By thread: the first that the used columns cannot tell from it. Empty if none is used. */
+struct perun_error *source_match_threads(const struct source *source, id_vec *ret) MUST_CHECK;
 
 /** The frame of the stack of @row that is @index from the root, or from the leaf if negative. */
 struct value source_frame(const struct source *source, size_t row, int64_t index);
+
+/**
+ * By node: its frame at @depth, where the outermost has 1, or else its own depth, negated.
+ * Climbing from each row would cost far more. The caller frees *@ret.
+ */
+struct perun_error *source_find_frames(const struct source *source, int64_t depth,
+				       int64_t **ret) MUST_CHECK;
+struct value source_found_frame(const struct source *source, size_t row, const int64_t *frames);
 
 /** The profiles whose nodes the rows name, in order; NULL after the last. */
 const struct perun_profile *source_side(const struct source *source, int side);

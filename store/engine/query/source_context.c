@@ -88,34 +88,41 @@ enum {
 	OUTERMOST,
 };
 
-/* By node: its depth, or its outermost frame. Climbing from each row would cost far more. */
-static struct perun_error *prepare_by_node(struct source *source, struct source_column *column)
+struct perun_error *source_find_frames(const struct source *source, int64_t depth, int64_t **ret)
 {
 	const struct perun_profile *profile = source_side(source, TARGET);
-	TRY(ALLOCATE(column->values,
-		     source->profile->nodes.count + (profile ? profile->nodes.count : 0)));
-	int64_t *values = column->values;
+	TRY(ALLOCATE(*ret, source->profile->nodes.count + (profile ? profile->nodes.count : 0)));
+	int64_t *values = *ret;
 	for (int side = BASE; (profile = source_side(source, side)); side++) {
 		for (uint32_t node = 1; node < profile->nodes.count; node++) {
 			int64_t above = values[profile->nodes.at[node].parent];
 			bool is_shown = !source->skips_inlined ||
 					!function_at((struct frame){ profile, node })->inlined;
-			values[node] = column->argument == DEPTH ? above + is_shown
-				       : above || !is_shown	 ? above
-								 : node;
+			values[node] = above > 0 || !is_shown ? above
+				       : 1 - above == depth   ? node
+							      : above - 1;
 		}
 		values += profile->nodes.count;
 	}
 	return NULL;
 }
 
+struct value source_found_frame(const struct source *source, size_t row, const int64_t *frames)
+{
+	uint32_t node = (uint32_t)MAX(frames[source->nodes.at[row]], PERUN_ROOT);
+	return name_at((struct frame){ leaf_of(source, row).profile, node });
+}
+
+static struct perun_error *prepare_by_node(struct source *source, struct source_column *column)
+{
+	return source_find_frames(source, column->argument == OUTERMOST, &column->values);
+}
+
 static struct value read_by_node(struct source *source, const struct source_column *column,
 				 size_t row)
 {
-	int64_t value = column->values[source->nodes.at[row]];
-	return column->argument == DEPTH
-		       ? integer_value(value)
-		       : name_at((struct frame){ leaf_of(source, row).profile, (uint32_t)value });
+	return column->argument == DEPTH ? integer_value(-column->values[source->nodes.at[row]])
+					 : source_found_frame(source, row, column->values);
 }
 
 static struct perun_error *write_stack(struct source *source, struct frame leaf)
@@ -176,19 +183,24 @@ enum thread_part {
 	RUN,
 };
 
+static struct value part_of_thread(const struct perun_profile *profile, uint32_t id, uint32_t part)
+{
+	const struct thread *thread = &profile->threads.at[id];
+	const char *name = part == THREAD    ? thread->name
+			   : part == PROCESS ? thread->process
+					     : thread->task;
+	if (part == TID || part == PID)
+		return id_value(part == TID ? thread->tid : thread->pid);
+	if (part != RUN)
+		return text_value(*name ? name : NULL);
+	int64_t run = profile->runs.at[thread->run].id;
+	return run ? integer_value(run) : NULL_VALUE;
+}
+
 static struct value read_thread(struct source *source, const struct source_column *column,
 				size_t row)
 {
-	const struct thread *thread = &source->profile->threads.at[source->threads.at[row]];
-	const char *name = column->argument == THREAD	 ? thread->name
-			   : column->argument == PROCESS ? thread->process
-							 : thread->task;
-	if (column->argument == TID || column->argument == PID)
-		return id_value(column->argument == TID ? thread->tid : thread->pid);
-	if (column->argument != RUN)
-		return text_value(*name ? name : NULL);
-	int64_t id = source->profile->runs.at[thread->run].id;
-	return id ? integer_value(id) : NULL_VALUE;
+	return part_of_thread(source->profile, source->threads.at[row], column->argument);
 }
 
 struct perun_error *source_add_thread_columns(struct source *source, bool is_shown)
@@ -205,12 +217,37 @@ struct perun_error *source_add_thread_columns(struct source *source, bool is_sho
 	return source_add(source, columns, COUNT_OF(columns));
 }
 
-bool source_uses_threads(const struct source *source)
+/* A bit for each part. */
+static unsigned used_thread_parts(const struct source *source)
 {
+	unsigned parts = 0;
 	vec_for_each(column, &source->columns)
 		if (column->is_used && column->read == read_thread)
-			return true;
-	return false;
+			parts |= 1u << column->argument;
+	return parts;
+}
+
+bool source_uses_runs(const struct source *source)
+{
+	return used_thread_parts(source) & 1u << RUN;
+}
+
+struct perun_error *source_match_threads(const struct source *source, id_vec *ret)
+{
+	SCOPED(tuple_set) seen = { .width = RUN + 1 };
+	SCOPED_VEC id_vec firsts = { 0 };
+	unsigned parts = used_thread_parts(source);
+	for (uint32_t id = 0, class; parts && id < source->profile->threads.count; id++) {
+		struct value used[RUN + 1];
+		for (uint32_t part = 0; part <= RUN; part++)
+			used[part] = parts & 1u << part ? part_of_thread(source->profile, id, part)
+							: NULL_VALUE;
+		TRY(tuple_set_add(&seen, used, NULL, &class));
+		if (class == firsts.count)
+			TRY(vec_push(&firsts, id));
+		TRY(vec_push(ret, firsts.at[class]));
+	}
+	return NULL;
 }
 
 bool source_uses_stacks(const struct source *source)

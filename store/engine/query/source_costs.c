@@ -84,13 +84,41 @@ static uint64_t stack_key(const struct cost *cost, bool by_thread)
 	return (uint64_t)cost->place << 32 | (by_thread ? cost->thread : 0);
 }
 
+static int compare_costs(const void *a, const void *b)
+{
+	return COMPARE(stack_key(a, true), stack_key(b, true));
+}
+
+/* Threads that look alike, as those of several runs do, share a row. *@ret may be @copy. */
+static struct perun_error *costs_by_row(const struct source *source, const struct metric *metric,
+					cost_vec *copy, const cost_vec **ret)
+{
+	*ret = &metric->costs;
+	for (uint32_t id = 0; id < source->like_threads.count; id++)
+		if (source->like_threads.at[id] != id)
+			*ret = copy;
+	if (*ret != copy)
+		return NULL;
+	TRY(vec_append(copy, metric->costs.at, metric->costs.count));
+	vec_for_each(cost, copy)
+		cost->thread = source->like_threads.at[cost->thread];
+	for (size_t first = 0, end = 0; first < copy->count; first = end) {
+		while (end < copy->count && copy->at[end].place == copy->at[first].place)
+			end++;
+		qsort(copy->at + first, end - first, sizeof(*copy->at), compare_costs);
+	}
+	return NULL;
+}
+
 static struct perun_error *prepare_stack_costs(struct source *source, struct source_column *column)
 {
+	SCOPED_VEC cost_vec copy = { 0 };
+	const cost_vec *costs;
+	TRY(costs_by_row(source, &source->profile->metrics.at[column->argument], &copy, &costs));
 	TRY(ALLOCATE(column->values, source->rows));
-	bool by_thread = source_uses_threads(source);
 	size_t row = 0;
-	vec_for_each(cost, &source->profile->metrics.at[column->argument].costs) {
-		while (source->keys.at[row] != stack_key(cost, by_thread))
+	vec_for_each(cost, costs) {
+		while (source->keys.at[row] != stack_key(cost, source->like_threads.count))
 			row++;
 		column->values[row] += cost->value;
 	}
@@ -126,9 +154,15 @@ static struct perun_error *merge_keys(struct source *source, const cost_vec *cos
 
 static struct perun_error *find_stacks(struct source *source)
 {
-	bool by_thread = source_uses_threads(source);
-	vec_for_each(metric, &source->profile->metrics)
-		TRY(merge_keys(source, &metric->costs, by_thread));
+	TRY(source_match_threads(source, &source->like_threads));
+	bool by_thread = source->like_threads.count;
+	source->is_by_run = source_uses_runs(source);
+	vec_for_each(metric, &source->profile->metrics) {
+		SCOPED_VEC cost_vec copy = { 0 };
+		const cost_vec *costs;
+		TRY(costs_by_row(source, metric, &copy, &costs));
+		TRY(merge_keys(source, costs, by_thread));
+	}
 	source->rows = source->keys.count;
 	TRY(vec_resize(&source->nodes, source->rows));
 	TRY(vec_resize(&source->threads, by_thread ? source->rows : 0));
@@ -145,7 +179,7 @@ const struct source_kind stack_source = {
 	.need = NEEDS_TREE,
 	.has_stacks = true,
 	.is_by_cost = true,
-	.keys = { "stack" },
+	.keys = { "stack", "object", "file" },
 	.add_columns = add_stack_columns,
 	.find_rows = find_stacks,
 };

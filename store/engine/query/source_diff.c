@@ -159,7 +159,7 @@ const struct source_kind diff_stack_source = {
 	.name = "diff_stacks",
 	.need = NEEDS_TARGET,
 	.has_stacks = true,
-	.keys = { "stack" },
+	.keys = { "stack", "object", "file" },
 	.add_columns = add_stack_columns,
 	.find_rows = find_stacks,
 };

@@ -1,6 +1,7 @@
 /* Events, with their fields as columns. */
 #include "base/escape.h"
 #include "engine/query/source.h"
+#include "formats/gecko.h"
 
 enum part {
 	TIME,
@@ -21,6 +22,18 @@ static struct value read_event(struct source *source, const struct source_column
 		       : text_value(string_at(&source->profile->texts, event->name));
 }
 
+/* A marker that covers an interval has its length in a field. */
+static int64_t stated_duration(const struct perun_profile *profile, const struct event *event)
+{
+	for (uint32_t i = 0; i < event->field_count; i++) {
+		const struct field *field = &profile->fields.at[event->first_field + i];
+		if (field->type == FIELD_SIGNED &&
+		    !strcmp(string_at(&profile->texts, field->key), GECKO_DURATION))
+			return field->value;
+	}
+	return -1;
+}
+
 /* An exit closes the newest open enter of its name in its thread. */
 static struct perun_error *find_durations(struct source *source, struct source_column *column)
 {
@@ -33,7 +46,8 @@ static struct perun_error *find_durations(struct source *source, struct source_c
 	for (uint32_t row = 0, slice; row < source->rows; row++) {
 		const struct event *event = &profile->events.at[row];
 		const struct thread *thread = &profile->threads.at[event->thread];
-		column->values[row] = -1;
+		column->values[row] =
+			event->kind == PERUN_MARKER ? stated_duration(profile, event) : -1;
 		if (event->kind != PERUN_ENTER && event->kind != PERUN_EXIT)
 			continue;
 		struct value key[] = { integer_value((int64_t)thread->run),

@@ -18,10 +18,12 @@ static struct value scaled(const struct source *source, uint32_t metric, int64_t
 }
 
 /* The heading of a column that has the values of the metrics for which @occurs is set. */
-static struct heading shared_heading(const struct perun_profile *profile, const bool *occurs)
+static struct heading shared_heading(struct source *source, const bool *occurs)
 {
+	const struct perun_profile *profile = source->profile;
 	const char *unit = NULL;
 	for (size_t i = 0; i < profile->metrics.count; i++) {
+		source->mixes_metrics |= occurs[i] && unit;
 		if (occurs[i] && unit && strcmp(unit, profile->metrics.at[i].unit) != 0)
 			return NUMBER_HEADING;
 		unit = occurs[i] ? profile->metrics.at[i].unit : unit;
@@ -71,7 +73,7 @@ static struct perun_error *add_sample_columns(struct source *source)
 		{ "time", { DOMAIN_NUMBER, "ns", true }, read_sample, TIME },
 		{ "cpu", NUMBER_HEADING, read_sample, CPU },
 		{ "metric", TEXT_HEADING, read_sample, METRIC },
-		{ "value", shared_heading(source->profile, occurs), read_sample, VALUE },
+		{ "value", shared_heading(source, occurs), read_sample, VALUE },
 		{ "line_file", TEXT_HEADING, read_sample, SOURCE_FILE, true },
 		{ "line", NUMBER_HEADING, read_sample, LINE, true },
 	};
@@ -147,15 +149,16 @@ static struct perun_error *add_snapshot_columns(struct source *source)
 		occurs[entry->metric] = true;
 	struct heading time = { DOMAIN_NUMBER, "ns", true };
 	/* Massif counts time in instructions or bytes, unless it is told otherwise. */
-	vec_for_each(label, &source->profile->runs.at->labels)
-		if (!strcmp(label->key, "time_unit") && strcmp(label->value, "ms") != 0)
-			time = NUMBER_HEADING;
+	vec_for_each(run, &source->profile->runs)
+		vec_for_each(label, &run->labels)
+			if (!strcmp(label->key, "time_unit") && strcmp(label->value, "ms") != 0)
+				time.unit = strcmp(label->value, "B") ? "count" : "bytes";
 	const struct source_column columns[] = {
 		{ "snapshot", NUMBER_HEADING, read_entry, SNAPSHOT },
 		{ "time", time, read_entry, TIME },
 		{ "kind", TEXT_HEADING, read_entry, KIND },
 		{ "metric", TEXT_HEADING, read_entry, METRIC },
-		{ "value", shared_heading(source->profile, occurs), read_entry, VALUE },
+		{ "value", shared_heading(source, occurs), read_entry, VALUE },
 	};
 	TRY(source_add(source, columns, COUNT_OF(columns)));
 	TRY(source_add_thread_columns(source, true));

@@ -41,9 +41,9 @@ struct perun_error *run_stack_test(struct expression *expression, enum stack_tes
 		AUTO_FREE uint8_t *matching = NULL;
 		TRY(ALLOCATE(matching, profile->functions.count));
 		TRY(match_functions(profile, test, patterns, count, matching));
-		for (size_t i = 0; i < profile->functions.count; i++)
-			matched |= matching[i];
 		bool skips = source->skips_inlined && profile_has_inlined(profile);
+		for (size_t i = 0; i < profile->functions.count; i++)
+			matched |= skips && profile->functions.at[i].inlined ? 0 : matching[i];
 		for (size_t i = 1; i < profile->nodes.count; i++) {
 			struct node node = profile->nodes.at[i];
 			states[i] = skips && profile->functions.at[node.function].inlined

@@ -79,6 +79,9 @@ struct perun_error *where_create(const char *text, const struct perun_profile *p
 	TRY(parse_condition(&parser, &where->condition));
 	if (*scan_place(&scanner))
 		return scan_expected(&scanner, "'and', 'or' or the end of the condition");
+	/* The other runs would stay, empty, and lower the mean. */
+	if (source_uses_runs(&where->pipeline->source))
+		return fail("a condition cannot choose runs; name the profile like 'run:7'");
 	TRY(source_fill(&where->pipeline->source));
 	*ret = TAKE(where);
 	return NULL;
