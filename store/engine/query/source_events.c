@@ -1,7 +1,7 @@
 /* Events, with their fields as columns. */
 #include "base/escape.h"
 #include "engine/query/source.h"
-#include "formats/gecko.h"
+#include "formats/json_export.h"
 
 enum part {
 	TIME,
@@ -28,7 +28,7 @@ static int64_t stated_duration(const struct perun_profile *profile, const struct
 	for (uint32_t i = 0; i < event->field_count; i++) {
 		const struct field *field = &profile->fields.at[event->first_field + i];
 		if (field->type == FIELD_SIGNED &&
-		    !strcmp(string_at(&profile->texts, field->key), GECKO_DURATION))
+		    !strcmp(string_at(&profile->texts, field->key), DURATION_FIELD))
 			return field->value;
 	}
 	return -1;
