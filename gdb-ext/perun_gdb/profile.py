@@ -137,6 +137,10 @@ class Profile:
         cut = sum(entry.stack.is_truncated for entry in self.entries)
         self.lose("cut_by_gdb", cut, f"{cut} of {len(self.entries)} stacks end in [truncated], as "
                   f"GDB could not follow them or they have over {MAX_FRAMES} frames")
+        outdated = sorted({path for stack in self.stacks for path in stack.layout.outdated})
+        self.lose("outdated_file", len(outdated),
+                  f"GDB has read another build of {', '.join(outdated)} than the one that runs, so "
+                  "its stacks are wrong; give it a copy of the old file, or name no program")
         self.lose("children", ending.children,
                   f"GDB follows one process, so the work of {counted(ending.children, 'fork')} "
                   "is missing; attach to the process that does it")

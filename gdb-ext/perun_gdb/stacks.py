@@ -17,7 +17,7 @@ PROPER_ENDS = (gdb.FRAME_UNWIND_NO_REASON, gdb.FRAME_UNWIND_OUTERMOST, gdb.FRAME
 
 FILE_HEADING = re.compile(r"(?:Exec|Object|Core) file: `(.*)', file type")
 CODE_SECTION = re.compile(r" *\[\d+\] +(\w+)->(\w+) at (\w+): .* LOAD .*CODE")
-DELETED_MAPPING = re.compile(r"^(\w+)-(\w+) (\S+) (\w+) \S+ \d+ +(/.*) \(deleted\)$", re.M)
+FILE_MAPPING = re.compile(r"^(\w+)-(\w+) (\S+) (\w+) \S+ \d+ +(/.*?)(?: \(deleted\))?$", re.M)
 BUILD_ID_NOTE = re.compile(rb"\x04\0\0\0(.)\0\0\0\x03\0\0\0GNU\0(.{20})", re.S)
 
 
@@ -29,19 +29,30 @@ class Section(NamedTuple):
     build_id: str
 
 
-def replaced_code() -> Iterator[Section]:
-    """The code of a local process whose file has been replaced since, as by an upgrade."""
-    inferior, build_id = gdb.selected_inferior(), ""
+def build_id_at(address: int) -> str:
+    with contextlib.suppress(gdb.error):
+        note = BUILD_ID_NOTE.search(bytes(gdb.selected_inferior().read_memory(address, 4096)))
+        return note[2][:note[1][0]].hex() if note else ""
+    return ""
+
+
+def mapped_code() -> Iterator[Section]:
+    """The code of a local process, also where its file has been replaced, as by an upgrade."""
+    inferior, starts = gdb.selected_inferior(), {}
     if not inferior.pid or not inferior.connection or inferior.connection.type != "native":
         return
-    with contextlib.suppress(OSError, gdb.error), open(f"/proc/{inferior.pid}/maps", "rb") as maps:
-        for found in DELETED_MAPPING.finditer(os.fsdecode(maps.read())):
+    with contextlib.suppress(OSError), open(f"/proc/{inferior.pid}/maps", "rb") as maps:
+        for found in FILE_MAPPING.finditer(os.fsdecode(maps.read())):
             start, end, offset = (int(found[group], 16) for group in (1, 2, 4))
+            path = found[5]
             if not offset and found[3].startswith("r") and found[3].endswith("p"):
-                note = BUILD_ID_NOTE.search(bytes(inferior.read_memory(start, 4096)))
-                build_id = note[2][:note[1][0]].hex() if note else ""
-            if "x" in found[3] and build_id:
-                yield Section(start, end, offset, found[5], build_id)
+                starts[path] = start
+            if "x" in found[3] and path in starts and (build_id := build_id_at(starts[path])):
+                yield Section(start, end, offset, path, build_id)
+
+
+def is_other_build(known: Section, real: Section) -> bool:
+    return bool(known.build_id) and not known.build_id.startswith(real.build_id)
 
 
 class Layout:
@@ -61,11 +72,15 @@ class Layout:
             elif path and (section := CODE_SECTION.match(line)):
                 start, end, offset = (int(number, 16) for number in section.groups())
                 self.sections.append(Section(start, end, offset, path, build_id))
-        for old in replaced_code():
-            # GDB has read the new file, unless it was given a copy of the old one.
-            inside = [one for one in self.sections if one.start < old.end and old.start < one.end]
-            if not inside or inside[0].build_id != old.build_id:
-                self.sections = [one for one in self.sections if one not in inside] + [old]
+        self.outdated: List[str] = []
+        for real in mapped_code():
+            # GDB may have read a newer file, or not have heard of this one yet.
+            inside = [one for one in self.sections if one.start < real.end and real.start < one.end]
+            alike = [one for one in self.sections if one.path == real.path] + inside
+            if any(is_other_build(one, real) for one in alike):
+                self.outdated.append(real.path)
+            if not inside or is_other_build(inside[0], real):
+                self.sections = [one for one in self.sections if one not in inside] + [real]
         self.sections.sort()
         self.starts = [section.start for section in self.sections]
 

@@ -134,7 +134,7 @@ def test_a_program_that_was_rebuilt_as_it_ran_keeps_its_names(perun, tmp_path):
         gdb(perun, [f"perun snapshot --pid {pid}"])
         output = gdb(perun, [f"attach {pid}", "perun snapshot --name new"], tmp_path / "a b/app")
     assert inclusive(perun, "app", "threads")["waiter"] == 7 and not losses(perun, "app")
-    assert "it was rebuilt after it ran" in output
+    assert "GDB has read another build" in output and "libc.so.6" in output
     assert "waiter" not in inclusive(perun, "new", "threads")
 
 
