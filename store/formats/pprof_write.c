@@ -245,10 +245,10 @@ static struct perun_error *warn_of_losses(const struct sampler *sampler)
 				 "which is in another file than the rest of its function",
 				 sampler->writer->foreign_lines));
 	if (profile->events.count || profile->snapshots.count)
-		TRY(profile_warn(profile,
-				 "pprof has no place for its %zu events and %zu snapshots; "
-				 "--format gecko has",
-				 profile->events.count, profile->snapshots.count));
+		TRY(profile_warn(profile, "pprof has no place for its %s; --format gecko has",
+				 !profile->snapshots.count ? "events"
+				 : !profile->events.count  ? "snapshots"
+							   : "events and snapshots"));
 	return NULL;
 }
 

@@ -19,6 +19,15 @@ static struct perun_error *next_of_query(struct result *result, bool *has_row)
 	return NULL;
 }
 
+/* A narrow terminal does without the metrics that nobody has asked for, the last ones first. */
+static int spare_of(const struct pipeline *pipeline, const struct source_column *column)
+{
+	if (pipeline->has_chosen_columns || !column || !column->family || column->is_named ||
+	    column->argument == pipeline->source.default_metric)
+		return 0;
+	return (int)MIN(column->argument + 1, MAX_COLUMNS);
+}
+
 struct perun_error *result_of_query(struct perun_query *query, struct result *ret)
 {
 	*ret = (struct result){ .row = query->row,
@@ -29,8 +38,10 @@ struct perun_error *result_of_query(struct perun_query *query, struct result *re
 	bool hides_zeros = ret->hides_empty_columns && query->pipeline->source.kind->is_by_cost;
 	vec_for_each(column, &query->pipeline->columns) {
 		struct heading heading = column->expression->heading;
-		TRY(vec_push(&ret->columns, (struct result_column){ column->name, heading,
-								    hides_zeros && heading.unit }));
+		TRY(vec_push(&ret->columns,
+			     (struct result_column){
+				     column->name, heading, hides_zeros && heading.unit,
+				     spare_of(query->pipeline, column->expression->column) }));
 	}
 	return NULL;
 }
@@ -95,7 +106,8 @@ struct perun_error *result_print(struct result *result, const struct terminal *t
 			    "--json or --csv",
 			    MAX_COLUMNS, sheet.width);
 	for (size_t i = 0; i < sheet.width; i++)
-		columns[i] = (struct table_column){ result->columns.at[i].name, FIT_NUMBER };
+		columns[i] = (struct table_column){ result->columns.at[i].name, FIT_NUMBER,
+						    result->columns.at[i].spare };
 	*ret = 0;
 	for (bool has_row;; ++*ret) {
 		TRY(result->next(result, &has_row));

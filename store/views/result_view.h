@@ -8,6 +8,7 @@ struct result_column {
 	const char *name;
 	struct heading heading;
 	bool hides_zeros; /* in a table, if it has nothing else */
+	int spare;	  /* as in struct table_column */
 };
 
 struct result {

@@ -13,6 +13,7 @@ import pytest
 from support import memory_tools
 from support.samples import Sample, joined, random_samples, script_text, stacks_of
 from support.store import add, sql
+from support.terminal import on_terminal
 
 SAMPLES = random_samples(1)
 OTHERS = random_samples(2, 20)
@@ -232,6 +233,13 @@ def test_a_table_has_an_empty_column_only_if_it_is_asked_for(perun, ask):
     assert "speed" not in perun("query", "timed", "functions").stdout
     assert "speed" in perun("query", "timed", "functions | select *").stdout
     assert "'*'" in perun("query", "app", 'functions | where name like "a%"').stderr
+
+
+def test_a_narrow_terminal_keeps_the_metrics_that_matter(perun, ask):
+    def titles(text):
+        return on_terminal(perun, "query", "--color=never", "app", text, columns=60).split()[:6]
+    assert titles("functions")[:4] == ["name", "object", "self.cpu-clock", "total.cpu-clock"]
+    assert "total.samples" in titles("functions | sort total.samples")
 
 
 def test_a_join_compares_like_with_like(perun, ask):

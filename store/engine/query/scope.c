@@ -186,6 +186,8 @@ struct perun_error *parse_column(struct parser *parser, struct binding *ret)
 	if (!found)
 		return unknown_column(parser, name);
 	use_expression(found->expression);
+	if (found->expression->column)
+		found->expression->column->is_named = true;
 	*ret = *found;
 	return NULL;
 }

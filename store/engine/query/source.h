@@ -21,7 +21,7 @@ struct source_column {
 	/** "self", "total" or "value" for a column that each metric has; else NULL. */
 	const char *family;
 
-	bool is_used;
+	bool is_used, is_named; /* the latter, by the query itself */
 	/** Called for a used column once the rows are known; it may fill @values. */
 	struct perun_error *(*prepare)(struct source *source, struct source_column *column);
 	int64_t *values;
