@@ -9,6 +9,53 @@ enum {
 	MAX_BYTES_SHOWN = 256
 };
 
+#define DIGITS "0123456789"
+#define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_" DIGITS
+
+/* Take @prefix, and then at least one character of @allowed. */
+static bool take_run(const char **at, const char *prefix, const char *allowed)
+{
+	if (strncmp(*at, prefix, strlen(prefix)) != 0)
+		return false;
+	size_t length = strspn(*at += strlen(prefix), allowed);
+	*at += length;
+	return length;
+}
+
+/* Such as "__data_loc char[] path" or "u8 address[sizeof(struct in6_addr)]". */
+static bool take_declaration(const char **at)
+{
+	char closers[16];
+	size_t depth = 0, quotes = 0;
+	if (!take_run(at, "\tfield:", WORD))
+		return false;
+	for (; **at != ';'; ++*at) {
+		char c = **at;
+		if (c < ' ' || c > '~' || c == '\'' || c == '\\' || depth == sizeof(closers))
+			return false;
+		if (c == '[' || c == '(')
+			closers[depth++] = c == '[' ? ']' : ')';
+		else if ((c == ']' || c == ')') && (quotes % 2 || !depth || closers[--depth] != c))
+			return false;
+		quotes += c == '"';
+	}
+	return !depth && quotes % 2 == 0;
+}
+
+/* libtraceevent crashes on some damaged formats, so it gets only those in the kernel's shape. */
+static bool is_well_formed(const char *at)
+{
+	if (!take_run(&at, "name: ", WORD "-") || !take_run(&at, "\nID: ", DIGITS) ||
+	    !take_run(&at, "\nformat:", "\n"))
+		return false;
+	while (*at == '\t')
+		if (!take_declaration(&at) || !take_run(&at, ";\toffset:", DIGITS) ||
+		    !take_run(&at, ";\tsize:", DIGITS) || !take_run(&at, ";\tsigned:", DIGITS) ||
+		    !take_run(&at, ";", "\n"))
+			return false;
+	return !strcmp(at, "print fmt: \"\"\n");
+}
+
 struct perun_error *trace_format_parse(struct tep_handle **formats, const char *system,
 				       struct span text, struct tep_event **ret)
 {
@@ -25,7 +72,8 @@ struct perun_error *trace_format_parse(struct tep_handle **formats, const char *
 	if (!rest)
 		return NULL;
 	TRY(format_string(&fields, "%.*s\nprint fmt: \"\"\n", (int)(rest - text.at), text.at));
-	if (tep_parse_format(*formats, ret, fields, strlen(fields), system))
+	if (!is_well_formed(fields) ||
+	    tep_parse_format(*formats, ret, fields, strlen(fields), system))
 		*ret = NULL;
 	return NULL;
 }

@@ -181,6 +181,11 @@ SEEDS = {
                                  "tracepoint:a:b\ninline:f\ninline:a:f\n"],
     "query": lambda _: QUERIES,
     "stored_run": lambda _: [bytes([chunk, 1, 0, 1]) for chunk in range(50)],
+    "trace_format": lambda _: [
+        f"name: a\nID: 7\nformat:\n\tfield:u16 common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+        f"\tfield:{field};\toffset:8;\tsize:4;\tsigned:1;\n\nprint fmt: x\n" for field in (
+            "u16 ports[\n2]", "__data_loc char[] path", "u8 to[sizeof(struct a) + 1]",
+            'const char __attribute__((tag("user"))) * name')],
     "unwind": lambda directory: [build(directory / "frames", "frames.c", "-O2").read_bytes()],
     "upstream": lambda _: upstream.seeds(),
     "upstream_index": lambda _: [upstream.index([(1, upstream.COMMIT, "a.perf")] * 2, strings)
