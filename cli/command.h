@@ -39,6 +39,8 @@ struct arguments {
 	bool exact_target; /* no ancestor stands in for the target's revision */
 	const char *threshold;
 	const char *sort, *limit, *min_percent, *colour;
+	const char *html, *max_frames;
+	bool no_source;
 
 	VEC(struct group_values) groups;
 };
@@ -88,7 +90,7 @@ struct command {
 	bool runs_program;
 	/** It shows files without storing them, so source lines would be looked up in vain. */
 	bool needs_no_lines;
-	const struct option_group *groups[6];
+	const struct option_group *groups[7];
 	/** If set, gives the groups that come before those, and NULL after the last. */
 	const struct own_options *(*own_options)(size_t index);
 	/** *@status starts as EXIT_FINE. An error gives EXIT_ERROR. */

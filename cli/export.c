@@ -1,5 +1,4 @@
 #include "base/gzip_output.h"
-#include "base/output_file.h"
 #include "cli/console.h"
 #include "cli/results.h"
 #include "cli/viewing.h"
@@ -124,12 +123,8 @@ static struct perun_error *write_gzip(writer *write, struct subject *subject,
 static struct perun_error *write_file(writer *write, struct subject *subject,
 				      const struct arguments *arguments, struct perun_store *store)
 {
-	struct stat output, stored;
-	if (!stat(arguments->output, &output) && !stat(store_path(store), &stored) &&
-	    output.st_dev == stored.st_dev && output.st_ino == stored.st_ino)
-		return fail("'%s' is the store; choose another --output", arguments->output);
 	SCOPED(output_file) file = { 0 };
-	TRY(output_file_open(&file, arguments->output));
+	TRY(open_output(&file, arguments->output, "--output", arguments, store));
 	const struct format *format = format_named(arguments->format);
 	/* A binary format compresses itself. */
 	if (span_ends(span_of(arguments->output), ".gz") && (!format || format->is_text))

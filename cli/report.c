@@ -18,9 +18,11 @@ static struct perun_error *show_latencies(struct arguments *arguments, struct pe
 static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
 {
 	struct annotate_options *options = &arguments->annotate;
-	if (!options->pattern && (options->instructions || options->sources.directories.count ||
-				  options->sources.prefix_maps.count))
-		return fail("--asm, --source-dir and --prefix-map go with --annotate FUNCTION");
+	if (!options->pattern && options->instructions)
+		return fail("--asm goes with --annotate FUNCTION");
+	TRY(check_html_options(arguments));
+	if (arguments->html)
+		return run_html(arguments, store);
 	if (arguments->latency)
 		return show_latencies(arguments, store);
 	if (!options->pattern)
@@ -59,10 +61,6 @@ static const struct option_group annotate_options = {
 		OPTION("annotate", 0, "GLOB", annotate.pattern,
 		       "show such functions' own cost by source line"),
 		OPTION("asm", 0, NULL, annotate.instructions, "show it by instruction"),
-		OPTION("source-dir", 0, "DIR", annotate.sources.directories,
-		       "look for sources here; may be repeated"),
-		OPTION("prefix-map", 0, "OLD=NEW", annotate.sources.prefix_maps,
-		       "sources have moved like this; may be repeated"),
 		OPTION("latency", 0, NULL, latency, "show how long calls took; for ktrace's runs"),
 		{ 0 },
 	},
@@ -77,7 +75,7 @@ const struct command report_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.needs_no_lines = true,
-	.groups = { &view_options, &annotate_options, &filter_options, &symbol_options,
-		    &common_options },
+	.groups = { &view_options, &annotate_options, &html_options, &filter_options,
+		    &symbol_options, &common_options },
 	.run = run,
 };

@@ -134,8 +134,10 @@ struct perun_error *subject_overlay(struct subject *subject, const struct argume
 
 struct perun_error *run_view(struct arguments *arguments, struct perun_store *store, int *status)
 {
-
 	(void)status;
+	TRY(check_html_options(arguments));
+	if (arguments->html)
+		return run_html(arguments, store);
 	struct terminal terminal = console_terminal(arguments->colour);
 	bool is_tree = arguments->top_down || arguments->bottom_up;
 	if (arguments->min_percent && !is_tree)
@@ -149,4 +151,22 @@ struct perun_error *run_view(struct arguments *arguments, struct perun_store *st
 	TRY(subject_overlay(&subject, arguments));
 	return arguments->json ? view_json(&subject.view, stdout)
 			       : view_print(&subject.view, &terminal);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat of_a, of_b;
+	return !stat(a, &of_a) && !stat(b, &of_b) && S_ISREG(of_a.st_mode) &&
+	       of_a.st_dev == of_b.st_dev && of_a.st_ino == of_b.st_ino;
+}
+
+struct perun_error *open_output(struct output_file *file, const char *path, const char *option,
+				const struct arguments *arguments, struct perun_store *store)
+{
+	if (is_same_file(path, store_path(store)))
+		return fail("'%s' is the store; choose another %s", path, option);
+	for (size_t i = 0; arguments->html && i < arguments->operand_count; i++)
+		if (is_same_file(path, arguments->operands[i]))
+			return fail("'%s' is a profile to read; choose another %s", path, option);
+	return output_file_open(file, path);
 }

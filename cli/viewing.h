@@ -1,6 +1,7 @@
 /* What "report", "diff" and "export" share: opening one or two profiles, and showing them. */
 #pragma once
 
+#include "base/output_file.h"
 #include "cli/command.h"
 
 extern const struct option_group view_options, compare_options;
@@ -39,3 +40,15 @@ void subject_release(struct subject *subject);
 
 /** All of "report" and "diff". */
 struct perun_error *run_view(struct arguments *arguments, struct perun_store *store, int *status);
+
+/** Open the @path that @option gave, unless it is the store or one of the operands. */
+struct perun_error *open_output(struct output_file *file, const char *path, const char *option,
+				const struct arguments *arguments,
+				struct perun_store *store) MUST_CHECK;
+
+/* html.c */
+
+extern const struct option_group html_options;
+
+struct perun_error *check_html_options(const struct arguments *arguments) MUST_CHECK;
+struct perun_error *run_html(struct arguments *arguments, struct perun_store *store) MUST_CHECK;

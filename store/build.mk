@@ -1,5 +1,5 @@
 PPROF_MESSAGES := $(BUILD)/generated/store/formats/pprof.pb-c
-LIBRARY_SOURCES += $(wildcard store/*/*.c store/engine/query/*.c) $(PPROF_MESSAGES).c
+LIBRARY_SOURCES += $(wildcard store/*/*.c store/engine/query/*.c store/views/html/*.c) $(PPROF_MESSAGES).c
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 SONAME := libperun.so.0
 
@@ -38,12 +38,23 @@ $(BUILD)/$(EXTENSION): $(EXTENSION_OBJECTS) $(BUILD)/objects/libperun.a
 
 # Files that are compiled in, as lists of bytes to include in an array.
 GENERATED += $(BUILD)/generated/store/db/schema.sql.inc $(BUILD)/generated/store/sql/views.sql.inc \
-	$(BUILD)/generated/store/views/flamegraph.js.inc
+	$(BUILD)/generated/store/views/flamegraph.js.inc \
+	$(BUILD)/generated/store/views/html/page.css.inc $(BUILD)/generated/store/views/html/page.js.inc
+AS_BYTES := od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
 
 $(BUILD)/generated/%.inc: %
 	$(call say,EMBED)
 	mkdir -p $(@D)
-	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+	cat $< | $(AS_BYTES) >$@
+
+# The page's modules become one, so their top-level names must all differ. Only main.js, the last,
+# runs anything when it is loaded.
+PAGE_MAIN := store/views/html/page/main.js
+$(BUILD)/generated/store/views/html/page.js.inc: store/views/html/join-modules.sed \
+		$(filter-out $(PAGE_MAIN),$(sort $(wildcard store/views/html/page/*.js))) $(PAGE_MAIN)
+	$(call say,EMBED)
+	mkdir -p $(@D)
+	sed -f $^ | $(AS_BYTES) >$@
 
 GENERATED += $(PPROF_MESSAGES).h
 

@@ -20,6 +20,10 @@ module.exports = [
     languageOptions: { ecmaVersion: 2020, sourceType: "script", globals: globals.browser },
   },
   {
+    files: ["store/views/html/page/*.js"],
+    languageOptions: { sourceType: "module" },
+  },
+  {
     // Tests run in Node.js, and hand some of their functions to the browser.
     files: ["tests/**/*.js"],
     languageOptions: { sourceType: "commonjs", globals: { ...globals.node, ...globals.browser } },

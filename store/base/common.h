@@ -61,3 +61,13 @@ static inline uint64_t magnitude_of(int64_t value)
 {
 	return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
+
+static inline uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+		a = b;
+		b = rest;
+	}
+	return a;
+}

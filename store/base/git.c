@@ -25,23 +25,37 @@ static struct perun_error *follow(char **directory, const char *name, const char
 	return NULL;
 }
 
-static struct perun_error *find_git_directory(char **ret)
+struct perun_error *git_work_tree(char **ret)
 {
-	const char *chosen = getenv("GIT_DIR");
-	*ret = realpath(chosen && *chosen ? chosen : ".", NULL);
-	if (chosen && *chosen)
-		return NULL;
-	AUTO_FREE char *top = TAKE(*ret);
+	AUTO_FREE char *top = realpath(".", NULL);
+	*ret = NULL;
 	for (char *slash = top ? top + strlen(top) : NULL; slash; slash = strrchr(top, '/')) {
 		*slash = '\0';
 		AUTO_FREE char *candidate = NULL;
-		struct stat status;
 		TRY(format_string(&candidate, "%s/.git", top));
-		if (stat(candidate, &status))
-			continue;
-		*ret = S_ISDIR(status.st_mode) ? TAKE(candidate) : TAKE(top);
-		return S_ISDIR(status.st_mode) ? NULL : follow(ret, ".git", "gitdir: ");
+		if (!access(candidate, F_OK))
+			return format_string(ret, "%s", *top ? top : "/");
 	}
+	return NULL;
+}
+
+static struct perun_error *find_git_directory(char **ret)
+{
+	const char *chosen = getenv("GIT_DIR");
+	if (chosen && *chosen) {
+		*ret = realpath(chosen, NULL);
+		return NULL;
+	}
+	TRY(git_work_tree(ret));
+	if (!*ret)
+		return NULL;
+	AUTO_FREE char *inside = NULL;
+	struct stat status;
+	TRY(format_string(&inside, "%s/.git", strcmp(*ret, "/") ? *ret : ""));
+	if (stat(inside, &status) || !S_ISDIR(status.st_mode))
+		return follow(ret, ".git", "gitdir: ");
+	free(*ret);
+	*ret = TAKE(inside);
 	return NULL;
 }
 

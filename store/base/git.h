@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+/** The nearest directory that has a .git, or NULL. The caller frees it. */
+struct perun_error *git_work_tree(char **ret) MUST_CHECK;
+
 /** The directory that all worktrees share, or NULL outside a repository. The caller frees it. */
 struct perun_error *git_common_directory(char **ret) MUST_CHECK;
 

@@ -27,6 +27,19 @@ struct perun_error *store_find_functions(struct perun_store *store, const char *
 	return query_error(&rows);
 }
 
+struct perun_error *store_find_named(struct perun_store *store, struct string_pool *names,
+				     function_id_vec *ret)
+{
+	SCOPED(query) rows = query_start(store, "SELECT id, name FROM function");
+	for (uint32_t id; query_next(&rows);) {
+		if (!string_is_known(names, query_text(&rows, 1)))
+			continue;
+		TRY(string_id(names, query_text(&rows, 1), &id));
+		TRY(vec_push(&ret[id], query_int(&rows, 0)));
+	}
+	return query_error(&rows);
+}
+
 void timeline_release(struct timeline *timeline)
 {
 	vec_release(&timeline->readings);

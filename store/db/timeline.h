@@ -12,6 +12,10 @@ struct perun_error *store_find_functions(struct perun_store *store, const char *
 					 bool (*matches)(const char *pattern, const char *name),
 					 function_id_vec *ret) MUST_CHECK;
 
+/** In one pass: @ret has a list for each of @names, which this does not add to. */
+struct perun_error *store_find_named(struct perun_store *store, struct string_pool *names,
+				     function_id_vec *ret) MUST_CHECK;
+
 struct timeline_request {
 	const char *name;
 	const char *metric;		  /* NULL for the default one of the newest run */

@@ -17,8 +17,8 @@ static int compare_rows(const void *first, const void *second, void *context)
 {
 	const struct function_row *a = first, *b = second;
 	const struct ranking *by = context;
-	int order = by->kind == SELF_COST ? COMPARE(b->judgement.verdict > VERDICT_UNCLEAR,
-						    a->judgement.verdict > VERDICT_UNCLEAR)
+	int order = by->kind == SELF_COST ? COMPARE(is_significant(b->judgement.verdict),
+						    is_significant(a->judgement.verdict))
 					  : 0;
 	for (unsigned i = 0; i < 2 && !order; i++) {
 		double of_a = size_of_change(by->metric, a->cost[by->kind ^ i]);

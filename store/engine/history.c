@@ -219,14 +219,8 @@ static struct perun_error *arrange_by_commit(struct history *history, struct mai
 	return NULL;
 }
 
-struct perun_error *histories_read(struct perun_store *store, const char *pattern,
-				   const struct quantity *quantity, bool each_run,
-				   struct histories *ret)
+static struct perun_error *arrange(struct histories *ret, bool each_run)
 {
-	ret->quantity = *quantity;
-	TRY(store_begin_read(store));
-	TRY(store_end(store, read_timelines(store, pattern, ret)));
-
 	SCOPED(mainline) mainline = { 0 };
 	AUTO(perun_error) *error = each_run ? NULL : walk_mainline(ret, &mainline);
 	if (error)
@@ -243,4 +237,64 @@ struct perun_error *histories_read(struct perun_store *store, const char *patter
 				       history->timeline.noise == PERUN_EXACT));
 	}
 	return NULL;
+}
+
+struct perun_error *histories_read(struct perun_store *store, const char *pattern,
+				   const struct quantity *quantity, bool each_run,
+				   struct histories *ret)
+{
+	ret->quantity = *quantity;
+	TRY(store_begin_read(store));
+	TRY(store_end(store, read_timelines(store, pattern, ret)));
+	return arrange(ret, each_run);
+}
+
+struct function_lists {
+	VEC(function_id_vec) by_name;
+};
+
+static void function_lists_release(struct function_lists *lists)
+{
+	vec_for_each(ids, &lists->by_name)
+		vec_release(ids);
+	vec_release(&lists->by_name);
+}
+
+static bool has_several_builds(const struct timeline *timeline)
+{
+	vec_for_each(reading, &timeline->readings)
+		if (reading->commit != timeline->readings.at->commit ||
+		    reading->generation != timeline->readings.at->generation)
+			return true;
+	return false;
+}
+
+static struct perun_error *read_functions(struct perun_store *store,
+					  struct timeline_request request,
+					  struct string_pool *functions,
+					  struct histories *histories)
+{
+	SCOPED(history) whole = { 0 };
+	TRY(store_timeline(store, &request, &whole.timeline));
+	if (!has_several_builds(&whole.timeline))
+		return NULL;
+	SCOPED(function_lists) lists = { 0 };
+	TRY(vec_resize(&lists.by_name, functions->strings.count));
+	TRY(store_find_named(store, functions, lists.by_name.at));
+	TRY(vec_resize(&histories->all, lists.by_name.count));
+	for (size_t i = 0; i < lists.by_name.count; i++) {
+		request.functions = &lists.by_name.at[i];
+		TRY(store_timeline(store, &request, &histories->all.at[i].timeline));
+	}
+	return NULL;
+}
+
+struct perun_error *histories_of_functions(struct perun_store *store, const char *name,
+					   const char *metric, struct string_pool *functions,
+					   struct histories *ret)
+{
+	TRY(store_begin_read(store));
+	TRY(store_end(store, read_functions(store, (struct timeline_request){ name, metric },
+					    functions, ret)));
+	return arrange(ret, false);
 }

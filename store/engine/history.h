@@ -46,6 +46,11 @@ struct histories {
 struct perun_error *histories_read(struct perun_store *store, const char *pattern,
 				   const struct quantity *quantity, bool each_run,
 				   struct histories *ret) MUST_CHECK;
+
+/** The self cost of each of @functions under @name; or none, if that has only one build. */
+struct perun_error *histories_of_functions(struct perun_store *store, const char *name,
+					   const char *metric, struct string_pool *functions,
+					   struct histories *ret) MUST_CHECK;
 void histories_release(struct histories *histories);
 
 /** @step starts a level. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/costs.h"
+#include "model/counters.h"
 
 enum side {
 	BASE,
@@ -22,6 +23,7 @@ enum match_reason {
 	MATCH_WRAPPER = 1 << 7,
 	MATCH_RECURSION = 1 << 8,
 	MATCH_ROOT = 1 << 9,
+	MATCH_ALL_REASONS = 2 * MATCH_ROOT - 1,
 };
 
 /** Takes the first name out of *@reasons; NULL when none is left. */
@@ -57,6 +59,17 @@ struct overlay {
 struct perun_error *overlay_init(struct overlay *overlay, const struct perun_profile *base,
 				 const struct perun_profile *target, const char *metric) MUST_CHECK;
 void overlay_release(struct overlay *overlay);
+
+static inline int overlay_sides(const struct overlay *overlay)
+{
+	return overlay->profiles[TARGET] ? SIDES : 1;
+}
+
+static inline bool metric_pair_has_stacks(const struct metric_pair *metric)
+{
+	return metric_has_stacks(metric->of[BASE]) ||
+	       (metric->of[TARGET] && metric_has_stacks(metric->of[TARGET]));
+}
 
 /** The function of @pair: as in the target, if that has it. */
 const struct function *overlay_function(const struct overlay *overlay, uint32_t pair);

@@ -27,19 +27,18 @@ double metric_quantum(const struct metric *metric)
 	if (metric->samples)
 		return fabs((double)metric->total) / (double)metric->samples;
 	uint64_t divisor = 0;
-	for (size_t i = 0; i < metric->costs.count && (!divisor || divisor >= LARGE); i++) {
-		for (uint64_t other = magnitude_of(metric->costs.at[i].value); other;) {
-			uint64_t rest = divisor % other;
-			divisor = other;
-			other = rest;
-		}
-	}
+	for (size_t i = 0; i < metric->costs.count && (!divisor || divisor >= LARGE); i++)
+		divisor = greatest_common_divisor(divisor, magnitude_of(metric->costs.at[i].value));
 	return divisor >= LARGE && metric->costs.count >= MANY ? (double)divisor : 1;
 }
 
-/* With no @index_of, all cost goes into one row. */
+/** Which row a cost goes into. With neither, there is only one. */
+struct row_choice {
+	const uint32_t *by_function, *by_node;
+};
+
 static struct perun_error *split_into_runs(struct series *series, const struct metric_pair *pair,
-					   enum side side, const uint32_t *index_of)
+					   enum side side, struct row_choice choice)
 {
 	const struct perun_profile *profile = pair->profiles[side];
 	uint32_t runs = series->runs[side], seen = 0;
@@ -50,16 +49,19 @@ static struct perun_error *split_into_runs(struct series *series, const struct m
 		uint32_t *run = &column[profile->threads.at[cost->thread].run];
 		*run = *run ? *run : MIN(seen + 1, runs);
 		seen = MAX(seen, *run);
-		if (index_of && cost->place == PERUN_ROOT)
+		if (choice.by_function && cost->place == PERUN_ROOT)
 			continue;
-		size_t row = index_of ? index_of[node_owner(profile, cost->place)] : 0;
+		size_t row = choice.by_function
+				     ? choice.by_function[node_owner(profile, cost->place)]
+			     : choice.by_node ? choice.by_node[cost->place]
+					      : 0;
 		series->costs[side][row * runs + *run - 1] += (double)cost->value;
 	}
 	return NULL;
 }
 
 static struct perun_error *fill_side(struct series *series, const struct metric_pair *pair,
-				     enum side side, const uint32_t *index_of,
+				     enum side side, struct row_choice choice,
 				     const struct series_sum *sums)
 {
 	const struct metric *metric = pair->of[side];
@@ -68,7 +70,7 @@ static struct perun_error *fill_side(struct series *series, const struct metric_
 	TRY(ALLOCATE(series->costs[side], rows * runs));
 	TRY(ALLOCATE(series->quantum[side], rows));
 	if (runs > 1)
-		TRY(split_into_runs(series, pair, side, index_of));
+		TRY(split_into_runs(series, pair, side, choice));
 	for (size_t row = 0; runs == 1 && row < rows; row++)
 		series->costs[side][row] = (double)sums[row].cost[side];
 	double unit = (double)power_of_ten(metric->scale);
@@ -89,8 +91,26 @@ struct perun_error *series_of_functions(const struct overlay *overlay,
 					const struct series_sum *sums, struct series *ret)
 {
 	ret->count = overlay->functions.count;
-	TRY(fill_side(ret, metric, BASE, overlay->pair_of[BASE], sums));
-	return fill_side(ret, metric, TARGET, overlay->pair_of[TARGET], sums);
+	for (int side = BASE; side < SIDES && metric->of[side]; side++)
+		TRY(fill_side(ret, metric, (enum side)side,
+			      (struct row_choice){ .by_function = overlay->pair_of[side] }, sums));
+	return NULL;
+}
+
+struct perun_error *series_of_subtrees(const struct metric_pair *metric,
+				       const struct subtrees *subtrees, struct series *ret)
+{
+	ret->count = subtrees->count;
+	for (enum side side = BASE; side < SIDES; side++) {
+		TRY(fill_side(ret, metric, side,
+			      (struct row_choice){ .by_node = subtrees->innermost[side] },
+			      subtrees->sums));
+		for (size_t row = ret->count; ret->runs[side] > 1 && row-- > 1;)
+			for (uint32_t run = 0; run < ret->runs[side]; run++)
+				series_costs(ret, side, subtrees->parents[row])[run] +=
+					series_costs(ret, side, row)[run];
+	}
+	return NULL;
 }
 
 struct perun_error *series_of_total(const struct metric_pair *metric, struct series *ret)
@@ -101,7 +121,7 @@ struct perun_error *series_of_total(const struct metric_pair *metric, struct ser
 	ret->count = 1;
 	for (int side = BASE; side < SIDES; side++) {
 		struct decimal percent;
-		TRY(fill_side(ret, metric, (enum side)side, NULL, &sum));
+		TRY(fill_side(ret, metric, (enum side)side, (struct row_choice){ 0 }, &sum));
 		if (counter_spread(metric->profiles[side], metric->of[side], &percent))
 			ret->spread[side] = fmax((double)percent.digits, 0.5) /
 					    (double)power_of_ten(percent.scale + 2);

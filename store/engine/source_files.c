@@ -39,6 +39,15 @@ static struct perun_error *split_lines(struct source_file *file)
 	return NULL;
 }
 
+struct perun_error *source_file_set(struct source_file *file, byte_vec *content)
+{
+	vec_release(&file->content);
+	file->content = *content;
+	*content = (byte_vec){ 0 };
+	file->lines.count = 0;
+	return split_lines(file);
+}
+
 /* Does nothing once a file was found. */
 static struct perun_error *try_path(struct source_file *file, const char *start, const char *rest)
 {

@@ -22,3 +22,6 @@ struct perun_error *source_search_check(const struct source_search *search) MUST
 struct perun_error *source_file_open(const struct source_search *search, const char *path,
 				     struct source_file *ret) MUST_CHECK;
 void source_file_release(struct source_file *file);
+
+/** Replace its text with @content, which is left empty. */
+struct perun_error *source_file_set(struct source_file *file, byte_vec *content) MUST_CHECK;

@@ -12,6 +12,11 @@ enum verdict {
 
 const char *verdict_name(enum verdict verdict);
 
+static inline bool is_significant(enum verdict verdict)
+{
+	return verdict > VERDICT_UNCLEAR;
+}
+
 enum method {
 	METHOD_THRESHOLD, /* the values are exact */
 	METHOD_COUNTING,  /* one sampled run a side; it covers the luck of sampling alone */
@@ -59,11 +64,31 @@ struct series_sum {
 	int64_t cost[SIDES], samples[SIDES];
 };
 
+static inline void series_sum_add(struct series_sum *sum, const struct series_sum *part)
+{
+	for (int side = BASE; side < SIDES; side++) {
+		sum->cost[side] += part->cost[side];
+		sum->samples[side] += part->samples[side];
+	}
+}
+
 /** The self cost of each of the overlay's functions, which adds up to its one of @sums. */
 struct perun_error *series_of_functions(const struct overlay *overlay,
 					const struct metric_pair *metric,
 					const struct series_sum *sums,
 					struct series *ret) MUST_CHECK;
+
+/** Nested parts of the trees. The first holds all, and each comes after its parent. */
+struct subtrees {
+	size_t count;
+	const struct series_sum *sums;
+	const uint32_t *parents;
+	const uint32_t *innermost[SIDES]; /* by node */
+};
+
+struct perun_error *series_of_subtrees(const struct metric_pair *metric,
+				       const struct subtrees *subtrees,
+				       struct series *ret) MUST_CHECK;
 struct perun_error *series_of_total(const struct metric_pair *metric,
 				    struct series *ret) MUST_CHECK;
 void series_release(struct series *series);

@@ -335,19 +335,40 @@ static struct perun_error *tree_json(struct json *json, const struct view *view)
 	return NULL;
 }
 
-static void diff_head_json(struct json *json, const struct view *view,
-			   const struct stack_diff *stacks)
+void stack_counts_json(struct json *json, const size_t counts[TRACE_KINDS])
+{
+	json_open(json, "stacks", '{');
+	for (int kind = 0; kind < TRACE_KINDS; kind++)
+		json_integer(json, trace_kind_name((enum trace_kind)kind), (int64_t)counts[kind]);
+	json_close(json, '}');
+}
+
+static void diff_head_json(struct json *json, const struct view *view, const size_t *stack_counts)
 {
 	for (int side = BASE; side < SIDES; side++) {
 		json_open(json, side_names[side], '{');
 		profile_json(json, view->names[side], view->overlay->profiles[side]);
 		json_close(json, '}');
 	}
-	json_open(json, "stacks", '{');
-	for (int kind = 0; kind < TRACE_KINDS; kind++)
-		json_integer(json, trace_kind_name((enum trace_kind)kind),
-			     (int64_t)stacks->counts[kind]);
-	json_close(json, '}');
+	if (stack_counts)
+		stack_counts_json(json, stack_counts);
+}
+
+struct perun_error *view_summary_json(struct json *json, const struct view *view,
+				      const size_t *stack_counts)
+{
+	SCOPED(error_list) errors = { 0 };
+	TRY(error_list_build(&errors, view->overlay));
+	if (view_is_diff(view))
+		diff_head_json(json, view, stack_counts);
+	else
+		profile_json(json, view->names[BASE], view->overlay->profiles[BASE]);
+	TRY(metrics_json(json, view));
+	json_boolean(json, "estimated", view_is_estimated(view));
+	if (view_is_diff(view))
+		TRY(pairing_json(json, view));
+	errors_json(json, &errors);
+	return NULL;
 }
 
 struct perun_error *view_json(const struct view *view, FILE *out)
@@ -357,20 +378,9 @@ struct perun_error *view_json(const struct view *view, FILE *out)
 	if ((view_is_diff(view) || view->kind == VIEW_STACKS) && !view_is_of_counters(view))
 		TRY(diff_stacks(overlay, overlay->metrics.at, view->kind == VIEW_STACKS, &stacks));
 
-	SCOPED(error_list) errors = { 0 };
-	TRY(error_list_build(&errors, overlay));
-
 	struct json json = { .out = out };
 	json_open(&json, NULL, '{');
-	if (view_is_diff(view))
-		diff_head_json(&json, view, &stacks);
-	else
-		profile_json(&json, view->names[BASE], overlay->profiles[BASE]);
-	TRY(metrics_json(&json, view));
-	json_boolean(&json, "estimated", view_is_estimated(view));
-	if (view_is_diff(view))
-		TRY(pairing_json(&json, view));
-	errors_json(&json, &errors);
+	TRY(view_summary_json(&json, view, stacks.counts));
 	json_open(&json, "functions", '[');
 	TRY(view_is_diff(view) ? diff_functions(&json, view) : report_functions(&json, view));
 	json_close(&json, ']');

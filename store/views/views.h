@@ -56,6 +56,11 @@ struct perun_error *view_print(const struct view *view, const struct terminal *t
 struct perun_error *view_json(const struct view *view, FILE *out) MUST_CHECK;
 struct perun_error *view_flame_graph(const struct view *view, FILE *out) MUST_CHECK;
 
+/** The members of that JSON that come before its functions. @stack_counts may be NULL. */
+struct perun_error *view_summary_json(struct json *json, const struct view *view,
+				      const size_t *stack_counts) MUST_CHECK;
+void stack_counts_json(struct json *json, const size_t counts[TRACE_KINDS]);
+
 /** Whether the metric to show is one of whole runs, which has no functions or stacks. */
 bool view_is_of_counters(const struct view *view);
 

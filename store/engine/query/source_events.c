@@ -1,7 +1,7 @@
 /* Events, with their fields as columns. */
 #include "base/escape.h"
+#include "engine/durations.h"
 #include "engine/query/source.h"
-#include "formats/json_export.h"
 
 enum part {
 	TIME,
@@ -22,50 +22,9 @@ static struct value read_event(struct source *source, const struct source_column
 		       : text_value(string_at(&source->profile->texts, event->name));
 }
 
-/* A marker that covers an interval has its length in a field. */
-static int64_t stated_duration(const struct perun_profile *profile, const struct event *event)
-{
-	for (uint32_t i = 0; i < event->field_count; i++) {
-		const struct field *field = &profile->fields.at[event->first_field + i];
-		if (field->type == FIELD_SIGNED &&
-		    !strcmp(string_at(&profile->texts, field->key), DURATION_FIELD))
-			return field->value;
-	}
-	return -1;
-}
-
-/* An exit closes the newest open enter of its name in its thread. */
 static struct perun_error *find_durations(struct source *source, struct source_column *column)
 {
-	const struct perun_profile *profile = source->profile;
-	SCOPED(tuple_set) slices = { .width = 4 };
-	SCOPED_VEC id_vec newest = { 0 }; /* by slice: 1 plus the row that is open */
-	AUTO_FREE uint32_t *open_before = NULL;
-	TRY(ALLOCATE(column->values, source->rows));
-	TRY(ALLOCATE(open_before, source->rows));
-	for (uint32_t row = 0, slice; row < source->rows; row++) {
-		const struct event *event = &profile->events.at[row];
-		const struct thread *thread = &profile->threads.at[event->thread];
-		column->values[row] =
-			event->kind == PERUN_MARKER ? stated_duration(profile, event) : -1;
-		if (event->kind != PERUN_ENTER && event->kind != PERUN_EXIT)
-			continue;
-		struct value key[] = { integer_value((int64_t)thread->run),
-				       integer_value(thread->pid), integer_value(thread->tid),
-				       integer_value(event->name) };
-		TRY(tuple_set_add(&slices, key, NULL, &slice));
-		TRY(vec_resize(&newest, slices.count));
-		uint32_t open = newest.at[slice];
-		if (event->kind == PERUN_ENTER) {
-			open_before[row] = open;
-			newest.at[slice] = row + 1;
-		} else if (open--) {
-			column->values[open] = (int64_t)((uint64_t)event->time -
-							 (uint64_t)profile->events.at[open].time);
-			newest.at[slice] = open_before[open];
-		}
-	}
-	return NULL;
+	return event_durations(source->profile, &column->values);
 }
 
 static struct value read_duration(struct source *source, const struct source_column *column,

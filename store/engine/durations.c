@@ -1,0 +1,49 @@
+#include "engine/durations.h"
+
+#include "engine/query/value.h"
+#include "formats/json_export.h"
+
+/* A marker that covers an interval has its length in a field. */
+static int64_t stated_duration(const struct perun_profile *profile, const struct event *event)
+{
+	for (uint32_t i = 0; i < event->field_count; i++) {
+		const struct field *field = &profile->fields.at[event->first_field + i];
+		if (field->type == FIELD_SIGNED &&
+		    !strcmp(string_at(&profile->texts, field->key), DURATION_FIELD))
+			return field->value;
+	}
+	return -1;
+}
+
+struct perun_error *event_durations(const struct perun_profile *profile, int64_t **ret)
+{
+	AUTO_FREE int64_t *durations = NULL;
+	SCOPED(tuple_set) slices = { .width = 4 };
+	SCOPED_VEC VEC(uint32_t) newest = { 0 }; /* by slice: 1 plus the row that is open */
+	AUTO_FREE uint32_t *open_before = NULL;
+	TRY(ALLOCATE(durations, profile->events.count));
+	TRY(ALLOCATE(open_before, profile->events.count));
+	for (uint32_t row = 0, slice; row < profile->events.count; row++) {
+		const struct event *event = &profile->events.at[row];
+		const struct thread *thread = &profile->threads.at[event->thread];
+		durations[row] = event->kind == PERUN_MARKER ? stated_duration(profile, event) : -1;
+		if (event->kind != PERUN_ENTER && event->kind != PERUN_EXIT)
+			continue;
+		struct value key[] = { integer_value((int64_t)thread->run),
+				       integer_value(thread->pid), integer_value(thread->tid),
+				       integer_value(event->name) };
+		TRY(tuple_set_add(&slices, key, NULL, &slice));
+		TRY(vec_resize(&newest, slices.count));
+		uint32_t open = newest.at[slice];
+		if (event->kind == PERUN_ENTER) {
+			open_before[row] = open;
+			newest.at[slice] = row + 1;
+		} else if (open--) {
+			durations[open] = (int64_t)((uint64_t)event->time -
+						    (uint64_t)profile->events.at[open].time);
+			newest.at[slice] = open_before[open];
+		}
+	}
+	*ret = TAKE(durations);
+	return NULL;
+}

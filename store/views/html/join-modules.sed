@@ -1,0 +1,21 @@
+# Drops imports, exports, comments that have their lines to themselves, and indentation.
+s/^ *//
+/^import /{
+	:import
+	/;$/!{
+		N
+		b import
+	}
+	d
+}
+/^\/\*\*/{
+	:comment
+	/\*\//!{
+		N
+		b comment
+	}
+	/\*\/$/d
+}
+/^\/\//d
+/^$/d
+s/^export //
