@@ -60,15 +60,14 @@ static void weigh_costs(const struct tree_union *tree, const struct metric *metr
 
 static struct perun_error *weigh_changes(const struct tree_union *tree,
 					 const struct metric_pair *metric,
+					 const function_row_vec *rows,
 					 const struct stack_diff *stacks,
 					 const struct frame_changes *changes, float *weights)
 {
 	/* A function that has changed keeps at least the stack in which it has changed most. */
-	SCOPED_VEC function_row_vec rows = { 0 };
 	AUTO_FREE bool *needs_stack = NULL;
-	TRY(rank_functions(tree->overlay, metric, SELF_COST, &rows));
-	TRY(ALLOCATE(needs_stack, rows.count));
-	vec_for_each(row, &rows)
+	TRY(ALLOCATE(needs_stack, rows->count));
+	vec_for_each(row, rows)
 		needs_stack[row->function] = is_significant(row->judgement.verdict);
 
 	double whole = 0;
@@ -172,7 +171,8 @@ static struct perun_error *renumber(struct frame_changes *changes, const uint32_
 }
 
 static struct perun_error *examine(const struct tree_union *tree, const struct metric_pair *metric,
-				   float *weights, struct frame_changes *changes)
+				   const function_row_vec *rows, float *weights,
+				   struct frame_changes *changes)
 {
 	for (int side = BASE; weights && side < overlay_sides(tree->overlay); side++)
 		weigh_costs(tree, metric->of[side], (enum side)side, weights);
@@ -181,10 +181,11 @@ static struct perun_error *examine(const struct tree_union *tree, const struct m
 	SCOPED(stack_diff) stacks = { 0 };
 	TRY(diff_stacks(tree->overlay, metric, true, &stacks));
 	TRY(judge_frames(tree, metric, &stacks, changes));
-	return weights ? weigh_changes(tree, metric, &stacks, changes, weights) : NULL;
+	return weights ? weigh_changes(tree, metric, rows, &stacks, changes, weights) : NULL;
 }
 
-struct perun_error *frames_build(const struct overlay *overlay, size_t limit, struct frames *ret)
+struct perun_error *frames_build(const struct overlay *overlay, const function_row_vec *rankings,
+				 size_t limit, struct frames *ret)
 {
 	SCOPED(tree_union) tree = { overlay };
 	AUTO_FREE float *weights = NULL;
@@ -195,7 +196,7 @@ struct perun_error *frames_build(const struct overlay *overlay, size_t limit, st
 	TRY(vec_resize(&ret->changes, overlay->profiles[TARGET] ? overlay->metrics.count : 0));
 	for (size_t i = 0; i < overlay->metrics.count; i++)
 		if (metric_pair_has_stacks(&overlay->metrics.at[i]))
-			TRY(examine(&tree, &overlay->metrics.at[i], weights,
+			TRY(examine(&tree, &overlay->metrics.at[i], &rankings[i], weights,
 				    ret->changes.count ? &ret->changes.at[i] : NULL));
 
 	uint32_t cut = 0;

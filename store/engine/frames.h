@@ -46,9 +46,12 @@ struct frames {
 	size_t contexts, left_out; /* how many the union has, and how many of them were cut */
 };
 
-/** Keep the @limit frames that cost or changed most, and all with a verdict of better or worse. */
-struct perun_error *frames_build(const struct overlay *overlay, size_t limit,
-				 struct frames *ret) MUST_CHECK;
+/**
+ * Keep the @limit frames that cost or changed most, and all with a verdict of better or worse.
+ * @rankings has the result of rank_functions() for each metric with stacks.
+ */
+struct perun_error *frames_build(const struct overlay *overlay, const function_row_vec *rankings,
+				 size_t limit, struct frames *ret) MUST_CHECK;
 void frames_release(struct frames *frames);
 
 /* frame_verdicts.c */

@@ -12,11 +12,13 @@ void heap_curves_release(struct heap_curves *curves)
 	vec_release(&curves->of[TARGET].points);
 }
 
-static bool is_allocator(const char *name)
+/* An allocator says nothing of who wanted the memory, and nor does code without a name. */
+static bool is_no_site(const char *name)
 {
 	static const char *const names[] = { "malloc",	       "calloc",   "realloc",
 					     "reallocarray",   "memalign", "aligned_alloc",
-					     "posix_memalign", "valloc",   "pvalloc" };
+					     "posix_memalign", "valloc",   "pvalloc",
+					     UNKNOWN_FUNCTION };
 	struct span text = span_of(name);
 	span_drop_prefix(&text, "__libc_");
 	for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -71,7 +73,7 @@ static uint32_t site_of(const struct heap_source *source, uint32_t node)
 	if (node == PERUN_ROOT)
 		return NONE;
 	while (nodes[node].parent != PERUN_ROOT &&
-	       is_allocator(source->profile->functions.at[nodes[node].function].name))
+	       is_no_site(source->profile->functions.at[nodes[node].function].name))
 		node = nodes[node].parent;
 	return source->pair_of[nodes[node].function];
 }
@@ -98,16 +100,21 @@ static void find_most_held(const struct heap_source *source, struct holder *hold
 	}
 }
 
+/* A site that would be less than a line high is one of the others. */
 static void choose_sites(struct holder *holders, size_t count, uint32_t sites[HEAP_SITES])
 {
+	double least = 0;
 	for (int place = 0; place < HEAP_SITES; place++) {
 		uint32_t best = NONE;
 		for (uint32_t pair = 0; pair < count; pair++)
-			best = holders[pair].most > (best == NONE ? 0 : holders[best].most) ? pair
-											    : best;
+			best = holders[pair].most > (best == NONE ? least : holders[best].most)
+				       ? pair
+				       : best;
 		sites[place] = best;
-		if (best != NONE)
-			holders[best].most = 0;
+		if (best == NONE)
+			continue;
+		least = fmax(least, holders[best].most / 200);
+		holders[best].most = 0;
 	}
 }
 

@@ -50,8 +50,12 @@ static struct perun_error *add_document(struct page_data *data)
 {
 	struct json *json = &data->json;
 	const struct overlay *overlay = data->overlay;
-	TRY(frames_build(overlay, data->options->max_frames, &data->frames));
 	TRY(vec_resize(&data->rankings, overlay->metrics.count));
+	for (size_t i = 0; i < overlay->metrics.count; i++)
+		if (metric_pair_has_stacks(&overlay->metrics.at[i]))
+			TRY(rank_functions(overlay, &overlay->metrics.at[i], SELF_COST,
+					   &data->rankings.at[i]));
+	TRY(frames_build(overlay, data->rankings.at, data->options->max_frames, &data->frames));
 	json_open(json, NULL, '{');
 	json_string(json, "version", PERUN_VERSION);
 	json_open(json, "summary", '{');
@@ -60,13 +64,9 @@ static struct perun_error *add_document(struct page_data *data)
 	TRY(add_functions(data));
 	TRY(add_tree(data));
 	json_open(json, "metrics", '[');
-	for (size_t i = 0; i < overlay->metrics.count; i++) {
-		if (!metric_pair_has_stacks(&overlay->metrics.at[i]))
-			continue;
-		TRY(rank_functions(overlay, &overlay->metrics.at[i], SELF_COST,
-				   &data->rankings.at[i]));
-		TRY(add_metric(data, i));
-	}
+	for (size_t i = 0; i < overlay->metrics.count; i++)
+		if (data->rankings.at[i].count)
+			TRY(add_metric(data, i));
 	json_close(json, ']');
 	TRY(add_listings(data));
 	TRY(add_activity(data));

@@ -17,7 +17,7 @@ function shades(direction) {
     [1, 3, 5].map((at) => parseInt(themeColour(name).slice(at, at + 2), 16));
   const [faint, full] = [channels(`${direction}-faint`), channels(`${direction}-full`)];
   return (/** @type {number} */ strength) => {
-    const part = Math.min(1, Math.abs(strength)) ** 0.7;
+    const part = Math.min(1, Math.abs(strength)) ** 0.55;
     return `rgb(${faint.map((value, i) => Math.round(value + part * (full[i] - value)))})`;
   };
 }

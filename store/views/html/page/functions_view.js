@@ -52,6 +52,7 @@ function functionColumns(measure) {
     },
     verdictColumn(judge),
   ];
+  const hasIntervals = !["threshold", "none"].includes(measure.metric.method);
   const others = data.metrics
     .filter((metric) => metric !== measure.metric)
     .map((metric) => measureOf(metric));
@@ -65,7 +66,7 @@ function functionColumns(measure) {
       rank: (id) => -id,
     },
     ...selfCostColumns(measure, (id) => measure.functionCosts("self", id), judge),
-    ...(measure.hasVerdicts ? judged : []),
+    ...(measure.hasVerdicts ? judged.slice(hasIntervals ? 0 : 1) : []),
     summaryColumn("total", "With callees", measure, (id) => measure.functionCosts("total", id)),
     ...others.map((other) =>
       summaryColumn(

@@ -15,6 +15,7 @@ import {
   shareText,
 } from "./format.js";
 import { rankedFunctions } from "./functions_view.js";
+import { rankedRows } from "./long_table.js";
 import { VERDICTS, changeIn, isSignificant, measureOf } from "./measure.js";
 import { chosenMetric, metricNamed, setState } from "./state.js";
 import { bar, card, functionLink, note, plainTable, verdictBadge } from "./widgets.js";
@@ -175,9 +176,17 @@ function costliestCard(measure) {
 /** @param {Measure} measure */
 function changesCard(measure) {
   const changeOf = (/** @type {number} */ id) => changeIn(measure.functionCosts("self", id));
-  const first = rankedFunctions(measure).slice(0, LEADING_FUNCTIONS).filter(changeOf);
-  const clear = first.filter((id) => isSignificant(measure.judgement(id)?.verdict));
-  const shown = clear.length ? clear : first;
+  const ranked = rankedFunctions(measure).filter(changeOf);
+  const bySize = (/** @type {number[]} */ ids) => rankedRows(ids, (id) => Math.abs(changeOf(id)));
+  const clear = ranked
+    .slice(0, LEADING_FUNCTIONS)
+    .filter((id) => isSignificant(measure.judgement(id)?.verdict));
+  // A large change belongs to the story even if it is not certain.
+  const floor = clear.length ? Math.abs(changeOf(clear[0])) / 2 : 0;
+  const large = bySize(ranked).filter(
+    (id) => !clear.includes(id) && Math.abs(changeOf(id)) >= floor,
+  );
+  const shown = bySize([...clear, ...large.slice(0, clear.length ? 2 : LEADING_FUNCTIONS)]);
   if (!shown.length) return null;
   const largest = Math.max(...shown.map((id) => Math.abs(changeOf(id))));
   const rows = shown.map((id) => {

@@ -40,11 +40,16 @@ function stackCosts(measure) {
   return (/** @type {number} */ frame) => measure.scaled((side) => stored[side][frame]);
 }
 
-/** @param {number} frame */
-function stackCell(frame) {
+/**
+ * @param {Measure} measure
+ * @param {number} frame
+ */
+function stackCell(measure, frame) {
   const [leaf, ...callers] = stackOf(frame, FRAMES_IN_A_ROW).map(functionName);
   const rest = html("span", { class: "dim" }, callers.map((name) => ` ← ${name}`).join(""));
-  return html("span", { class: "name" }, leaf, rest);
+  const pairing = measure.hasVerdicts && pairingsOf(measure.metric).get(frame);
+  const why = pairing && html("span", { class: "reason" }, reasonText(pairing.reasons));
+  return html("span", {}, why, html("span", { class: "name" }, leaf, rest));
 }
 
 /**
@@ -55,17 +60,14 @@ function stackColumns(measure) {
   const judge = (/** @type {number} */ frame) => ({
     verdict: measure.frameVerdict("self", frame) ?? "same",
   });
-  const reasonsOf = (/** @type {number} */ frame) =>
-    pairingsOf(measure.metric).get(frame)?.reasons ?? 0;
   const judged = () => [
     verdictColumn(judge),
     {
       id: "kind",
       title: "Kind",
-      width: pairingsOf(measure.metric).size ? 220 : 84,
+      width: 84,
       style: "text",
-      cell: (/** @type {number} */ frame) =>
-        [stackKind(measure, frame), reasonText(reasonsOf(frame))].filter(Boolean).join(": "),
+      cell: (/** @type {number} */ frame) => stackKind(measure, frame),
       rank: (/** @type {number} */ frame) => -STACK_KINDS.indexOf(stackKind(measure, frame)),
     },
   ];
@@ -77,7 +79,7 @@ function stackColumns(measure) {
       title: "Stack, innermost first",
       width: 300,
       style: "text wide",
-      cell: stackCell,
+      cell: (frame) => stackCell(measure, frame),
       rank: (frame) => -tree.functions[frame],
     },
   ];

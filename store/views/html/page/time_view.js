@@ -135,8 +135,9 @@ function repeatsAfter() {
 /** @param {Activity} activity */
 function timeControls(activity) {
   const range = chosenRange();
+  const slots = Math.floor(activity.duration / activity.slotWidth) + 1;
   const fields = ["From", "to"].map((label, end) => {
-    const value = (range ?? [0, activity.duration])[end] / 1e6;
+    const value = (range ?? [0, slots * activity.slotWidth])[end] / 1e6;
     const onchange = () =>
       chooseRange(inputs[0].valueAsNumber * 1e6, inputs[1].valueAsNumber * 1e6);
     const input = html("input", {
@@ -255,6 +256,10 @@ export function timeView() {
           `Heap by allocation site${clock === "ns" ? "" : `, over ${clock}`}`,
           html("div", { class: "controls" }, ...heapLegend(heap)),
           trackSheet(heaps, heapAxis, clock),
+          activity &&
+            note(
+              "The heap is that of the newest run with snapshots, which need not be the run above.",
+            ),
         ),
     );
     for (const track of [...(threads?.tracks ?? []), ...heaps]) track.draw();
