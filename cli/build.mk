@@ -9,4 +9,4 @@ $(BUILD)/bin/perun: $(call objects,$(wildcard cli/*.c) $(CLI_SOURCES)) $(BUILD)/
 install: install-cli
 install-cli: $(BUILD)/bin/perun
 	install -Dm755 $< "$(DESTDIR)$(PREFIX)/bin/perun"
-	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/perun" README.md docs/*.md
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/perun" README.md docs/*.md docs/*.png

@@ -33,6 +33,31 @@ struct perun_error *check_html_options(const struct arguments *arguments)
 	return NULL;
 }
 
+static struct perun_error *add_option(byte_vec *text, const struct option_spec *option,
+				      const char *value)
+{
+	AUTO_FREE char *words = NULL;
+	TRY(format_string(&words, value ? "%s--%s '%s'" : "%s--%s", text->count ? " " : "",
+			  option->name, value));
+	return vec_append(text, words, strlen(words));
+}
+
+/* The reader of a page has not seen the command line. */
+static struct perun_error *list_filters(const struct arguments *arguments, byte_vec *text)
+{
+	for (const struct option_spec *option = filter_options.options; option->name; option++) {
+		const void *field = (const char *)arguments + option->offset;
+		if (option->type == OPTION_FLAG && *(const bool *)field)
+			TRY(add_option(text, option, NULL));
+		if (option->type == OPTION_TEXT && *(const char *const *)field)
+			TRY(add_option(text, option, *(const char *const *)field));
+		if (option->type == OPTION_LIST)
+			vec_for_each(value, (const pattern_vec *)field)
+				TRY(add_option(text, option, *value));
+	}
+	return vec_push(text, '\0');
+}
+
 struct perun_error *run_html(struct arguments *arguments, struct perun_store *store)
 {
 	if (arguments->stacks || arguments->top_down || arguments->bottom_up ||
@@ -46,7 +71,9 @@ struct perun_error *run_html(struct arguments *arguments, struct perun_store *st
 	uint64_t frames = USUAL_MAX_FRAMES;
 	if (arguments->max_frames && !span_to_decimal(span_of(arguments->max_frames), &frames))
 		return fail("--max-frames takes a number, not '%s'", arguments->max_frames);
-	struct html_options options = { frames ? frames : SIZE_MAX,
+	SCOPED_VEC byte_vec filters = { 0 };
+	TRY(list_filters(arguments, &filters));
+	struct html_options options = { frames ? frames : SIZE_MAX, filters.at,
 					arguments->no_source ? NULL : &arguments->annotate.sources,
 					store };
 	SCOPED(output_file) file = { 0 };

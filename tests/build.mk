@@ -54,5 +54,5 @@ $(BUILD)/bin/replay-events: $(BUILD)/objects/tests/bench/inputs/replay-events.o 
 
 bench:
 	contrib/deps/install bench
-	$(MAKE) $(JOBS) all $(BUILD)/bin/replay-events
+	$(MAKE) $(JOBS) all $(BUILD)/bin/replay-events $(BUILD)/node/.installed
 	PERUN=$(BUILD)/bin/perun $(PYTHON) tests/bench/run $(BENCH)

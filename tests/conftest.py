@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from support.perun import BINARIES, Perun
+from support.browser import Browser
+from support.perun import BINARIES, BUILD, Perun
 
 pytest_plugins = ["support.guest"]
 
@@ -19,6 +20,22 @@ def perun(request, tmp_path):
 def plain_perun(tmp_path):
     """For tests that are slow, or that a sanitizer would disturb."""
     return Perun(BINARIES["plain"], tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with Browser(BUILD) as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    """page(perun, COMMAND, ARGUMENT..., at=FRAGMENT) writes page.html, and opens it."""
+    def write_and_open(perun, command, *args, at="", **options):
+        perun(command, "--html", "page.html", *args)
+        browser.open(tmp_path / "page.html", at, **options)
+        return browser
+    return write_and_open
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -32,6 +32,7 @@ static unsigned evidence_for(const struct metric *metric)
 struct presence {
 	int64_t since;
 	uint32_t node;
+	const struct event *call; /* the enter of the innermost open one, or NULL */
 	bool is_off_cpu;
 };
 
@@ -39,14 +40,16 @@ struct spreader {
 	struct activity *activity;
 	const uint32_t *frame_of;
 	unsigned evidence;
-	struct presence *presences; /* by lane */
-	VEC(struct keyed) weights;  /* by place */
-	VEC(struct keyed) costs;    /* by place, in the first slot */
+	struct presence *presences;	  /* by lane */
+	const struct event **outer_calls; /* by enter event: the call that was open then */
+	VEC(struct keyed) weights;	  /* by place */
+	VEC(struct keyed) costs;	  /* by place, in the first slot */
 };
 
 static void spreader_release(struct spreader *spreader)
 {
 	free(spreader->presences);
+	free(spreader->outer_calls);
 	vec_release(&spreader->weights);
 	vec_release(&spreader->costs);
 }
@@ -76,10 +79,31 @@ static struct perun_error *stay(struct spreader *spreader, uint32_t lane, int64_
 	return NULL;
 }
 
+/* An interrupt has a root of its own, so the tree does not say where an exit leads. */
+static void follow_call(struct spreader *spreader, const struct perun_profile *profile,
+			const struct event *event, struct presence *presence)
+{
+	enum {
+		MOST_LOST_EXITS = 64
+	};
+	const struct event **outer = spreader->outer_calls, *call = presence->call;
+	if (event->kind == PERUN_ENTER) {
+		outer[event - profile->events.at] = call;
+		presence->call = event;
+	} else {
+		for (int i = 0; i < MOST_LOST_EXITS && call && call->node != event->node; i++)
+			call = outer[call - profile->events.at];
+		if (call && call->node == event->node)
+			presence->call = outer[call - profile->events.at];
+	}
+	presence->node = presence->call ? presence->call->node : PERUN_ROOT;
+}
+
 static struct perun_error *follow_events(struct spreader *spreader, enum side side)
 {
 	const struct activity *activity = spreader->activity;
 	const struct perun_profile *profile = activity->overlay->profiles[side];
+	TRY(ALLOCATE(spreader->outer_calls, profile->events.count));
 	vec_for_each(event, &profile->events) {
 		uint32_t lane = activity->lane_of[side][event->thread];
 		struct presence *presence = &spreader->presences[lane];
@@ -88,9 +112,7 @@ static struct perun_error *follow_events(struct spreader *spreader, enum side si
 		if (event->node == PERUN_ROOT || event->kind == PERUN_SWITCH)
 			continue;
 		if (event->kind != PERUN_MARKER)
-			presence->node = event->kind == PERUN_ENTER
-						 ? event->node
-						 : profile->nodes.at[event->node].parent;
+			follow_call(spreader, profile, event, presence);
 		/* A marker is an entry if it has a frame of its own, as a tracepoint has. */
 		if (spreader->evidence & BY_ENTRIES &&
 		    (event->kind == PERUN_ENTER ||

@@ -113,6 +113,7 @@ static bool is_significant(const struct detector *detector, struct split *split)
 	double pooled = (residual + borrowed * pow(detector->noise * mean, 2)) / freedom;
 	double variance = fmax(fmax(residual / fmax(size - 2, 1), pooled),
 			       (last->counting_variance - first->counting_variance) / size);
+	variance = fmax(variance, pow(MIN_NOISE * mean, 2));
 	if (variance <= 0 || !is_step(mean_of(detector, split->start, split->at),
 				      mean_of(detector, split->at, split->end)))
 		return false;

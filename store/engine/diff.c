@@ -30,18 +30,24 @@ static int compare_rows(const void *first, const void *second, void *context)
 	return order ? order : COMPARE(a->function, b->function);
 }
 
+struct perun_error *series_of_rows(const struct overlay *overlay, const struct metric_pair *metric,
+				   const function_row_vec *rows, struct series *ret)
+{
+	AUTO_FREE struct series_sum *sums = NULL;
+	TRY(ALLOCATE(sums, rows->count));
+	vec_for_each(row, rows) {
+		memcpy(sums[row->function].cost, row->cost[SELF_COST], sizeof(sums->cost));
+		memcpy(sums[row->function].samples, row->samples, sizeof(sums->samples));
+	}
+	return series_of_functions(overlay, metric, sums, ret);
+}
+
 static struct perun_error *judge_rows(const struct overlay *overlay,
 				      const struct metric_pair *metric, function_row_vec *rows)
 {
 	SCOPED(series) series = { 0 };
 	AUTO_FREE struct judgement *judgements = NULL;
-	AUTO_FREE struct series_sum *sums = NULL;
-	TRY(ALLOCATE(sums, rows->count));
-	for (size_t i = 0; i < rows->count; i++) {
-		memcpy(sums[i].cost, rows->at[i].cost[SELF_COST], sizeof(sums[i].cost));
-		memcpy(sums[i].samples, rows->at[i].samples, sizeof(sums[i].samples));
-	}
-	TRY(series_of_functions(overlay, metric, sums, &series));
+	TRY(series_of_rows(overlay, metric, rows, &series));
 	TRY(ALLOCATE(judgements, rows->count));
 	TRY(judge(metric, &series, judgements));
 	for (size_t i = 0; i < rows->count; i++)

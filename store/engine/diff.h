@@ -20,6 +20,10 @@ typedef VEC(struct function_row) function_row_vec;
 struct perun_error *rank_functions(const struct overlay *overlay, const struct metric_pair *metric,
 				   enum cost_kind kind, function_row_vec *ret) MUST_CHECK;
 
+/** The self costs of @rows run by run, in the order of the overlay's functions. */
+struct perun_error *series_of_rows(const struct overlay *overlay, const struct metric_pair *metric,
+				   const function_row_vec *rows, struct series *ret) MUST_CHECK;
+
 struct perun_error *judge_total(const struct metric_pair *metric, struct judgement *ret) MUST_CHECK;
 
 enum trace_kind {

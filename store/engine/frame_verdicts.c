@@ -112,7 +112,8 @@ static struct perun_error *choose_tests(struct frame_judge *state, const struct 
 	return NULL;
 }
 
-static struct perun_error *run_tests(const struct frame_judge *state, struct judgement *ret)
+static struct perun_error *run_tests(const struct frame_judge *state, const function_row_vec *rows,
+				     struct judgement *ret)
 {
 	AUTO_FREE uint32_t *of_base = NULL;
 	AUTO_FREE uint32_t *of_target = NULL;
@@ -123,7 +124,9 @@ static struct perun_error *run_tests(const struct frame_judge *state, struct jud
 			(side == BASE ? of_base : of_target)[cost->place] =
 				state->self_test[state->shown_at[state->tree->context_of
 									 [side][cost->place]]];
-	SCOPED(series) series = { 0 };
+	SCOPED(series) functions = { 0 };
+	SCOPED(series) series = { .pace = &functions };
+	TRY(series_of_rows(state->tree->overlay, state->metric, rows, &functions));
 	struct subtrees subtrees = {
 		state->sums.count, state->sums.at, state->parents.at, { of_base, of_target }
 	};
@@ -138,7 +141,8 @@ static enum verdict without_test(const struct frame_judge *state, const int64_t 
 }
 
 struct perun_error *judge_frames(const struct tree_union *tree, const struct metric_pair *metric,
-				 const struct stack_diff *stacks, struct frame_changes *ret)
+				 const function_row_vec *rows, const struct stack_diff *stacks,
+				 struct frame_changes *ret)
 {
 	size_t count = tree->contexts.count;
 	SCOPED(frame_judge) state = { tree,
@@ -154,7 +158,7 @@ struct perun_error *judge_frames(const struct tree_union *tree, const struct met
 	TRY(choose_tests(&state, stacks));
 	AUTO_FREE struct judgement *judgements = NULL;
 	TRY(ALLOCATE(judgements, state.sums.count));
-	TRY(run_tests(&state, judgements));
+	TRY(run_tests(&state, rows, judgements));
 
 	/* The root has the verdict that the whole metric has everywhere else. */
 	TRY(judge_total(metric, judgements));

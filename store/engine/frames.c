@@ -180,7 +180,7 @@ static struct perun_error *examine(const struct tree_union *tree, const struct m
 		return NULL;
 	SCOPED(stack_diff) stacks = { 0 };
 	TRY(diff_stacks(tree->overlay, metric, true, &stacks));
-	TRY(judge_frames(tree, metric, &stacks, changes));
+	TRY(judge_frames(tree, metric, rows, &stacks, changes));
 	return weights ? weigh_changes(tree, metric, rows, &stacks, changes, weights) : NULL;
 }
 

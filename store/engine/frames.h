@@ -63,7 +63,7 @@ struct tree_union {
 	uint32_t *context_of[SIDES]; /* by node */
 };
 
-/** Fill @ret from @stacks, which lists its traces. */
+/** Fill @ret from the ranked @rows and from @stacks, which lists its traces. */
 struct perun_error *judge_frames(const struct tree_union *tree, const struct metric_pair *metric,
-				 const struct stack_diff *stacks,
+				 const function_row_vec *rows, const struct stack_diff *stacks,
 				 struct frame_changes *ret) MUST_CHECK;

@@ -108,5 +108,5 @@ struct perun_error *own_source_open(struct own_sources *sources, const char *pat
 		return NULL;
 	}
 	source->may_have_moved = source->file.date > run->date;
-	return source->may_have_moved ? read_from_commit(source, real) : NULL;
+	return read_from_commit(source, real);
 }

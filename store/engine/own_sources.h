@@ -12,7 +12,7 @@ struct own_source {
 	const char *path; /* as in the profile */
 	const struct run *run;
 	struct source_file file; /* empty if it was not found, or is not the user's */
-	bool may_have_moved;	 /* it is newer than the run, and git has no older one */
+	bool may_have_moved;	 /* it is newer than the run, and not from the run's commit */
 };
 
 struct own_sources {

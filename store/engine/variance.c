@@ -279,7 +279,7 @@ struct perun_error *remove_common_speed(const struct series *series, struct seri
 	TRY(ALLOCATE(both, series->runs[BASE] + series->runs[TARGET]));
 	double *slowness[SIDES] = { both, both + series->runs[BASE] };
 	bool measured = false;
-	TRY(measure_speeds(series, slowness, &measured));
+	TRY(measure_speeds(series->pace ? series->pace : series, slowness, &measured));
 	if (!measured || !is_noise(series, slowness))
 		return NULL;
 	ret->count = series->count;

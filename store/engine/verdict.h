@@ -46,6 +46,8 @@ struct series {
 	double *quantum[SIDES]; /* for each, the cost of one sample; 0 unless it is sampled */
 	/** For a counter that is itself a mean: its relative standard error, or 0. */
 	double spread[SIDES];
+	/** If the rows overlap: those, of the same runs, that tell how fast each run was. */
+	const struct series *pace;
 };
 
 static inline double *series_costs(const struct series *series, enum side side, size_t index)

@@ -77,3 +77,11 @@ def test_by_date_outside_a_repository(perun):
 def test_what_is_not_there(perun, args):
     add(perun, "app", "f 1\n")
     assert "'nope'" in perun.refuses("log", *args.split())
+
+
+def test_a_step_between_levels_without_any_noise(perun):
+    repository = Repository(perun)
+    for cost in [100] * 4 + [150] * 4:
+        repository.commit()
+        add(perun, "app", f"main {cost}\n")
+    assert changes(perun) == {4: "worse"}

@@ -58,6 +58,7 @@ static struct perun_error *add_document(struct page_data *data)
 	TRY(frames_build(overlay, data->rankings.at, data->options->max_frames, &data->frames));
 	json_open(json, NULL, '{');
 	json_string(json, "version", PERUN_VERSION);
+	json_string(json, "filters", data->options->filters);
 	json_open(json, "summary", '{');
 	TRY(view_summary_json(json, data->view, NULL));
 	json_close(json, '}');

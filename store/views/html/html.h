@@ -9,6 +9,7 @@ enum {
 
 struct html_options {
 	size_t max_frames;
+	const char *filters; /* the options that have narrowed the profiles; may be empty */
 	const struct source_search *sources; /* NULL leaves source text out */
 	struct perun_store *store;	     /* for history */
 };

@@ -49,12 +49,8 @@ static struct perun_error *add_runs(struct page_data *data, const struct metric_
 {
 	if (metric->of[BASE]->runs < 2 && (!metric->of[TARGET] || metric->of[TARGET]->runs < 2))
 		return NULL;
-	AUTO_FREE struct series_sum *sums = NULL;
 	SCOPED(series) series = { 0 };
-	TRY(ALLOCATE(sums, rows->count));
-	vec_for_each(row, rows)
-		memcpy(sums[row->function].cost, row->cost[SELF_COST], sizeof(sums->cost));
-	TRY(series_of_functions(data->overlay, metric, sums, &series));
+	TRY(series_of_rows(data->overlay, metric, rows, &series));
 	json_open(&data->json, "runs", '[');
 	for (enum side side = BASE; (int)side < overlay_sides(data->overlay); side++) {
 		size_t runs = series.runs[side];
@@ -112,8 +108,9 @@ struct perun_error *add_history(struct page_data *data, size_t index)
 	const struct metric *metric = data->overlay->metrics.at[index].of[side];
 	const struct run *run = vec_last(&data->overlay->profiles[side]->runs);
 	const function_row_vec *rows = &data->rankings.at[index];
-	/* The store has costs, and cannot be asked for shares. */
-	if (!run->id || index >= METRICS_WITH_HISTORY || !strcmp(metric->unit, "%"))
+	/* The store has whole costs, and cannot be asked for shares or parts. */
+	if (!run->id || *data->options->filters || index >= METRICS_WITH_HISTORY ||
+	    !strcmp(metric->unit, "%"))
 		return NULL;
 	SCOPED(string_pool) names = { 0 };
 	SCOPED(histories) histories = { 0 };

@@ -7,6 +7,8 @@ import { card, note, plainTable } from "./widgets.js";
 const MOST_WARNINGS = 100;
 const MOST_ERRORS = 200;
 
+let showsSameFacts = false;
+
 /** @returns {string} empty if the page has every frame */
 export function leftOutText() {
   const { leftOut, contexts } = data.tree;
@@ -34,7 +36,11 @@ export function lossCard() {
   const items = warnings.slice(0, MOST_WARNINGS).map((parts) => html("li", {}, ...parts));
   const rest = warnings.length - items.length;
   if (rest) items.push(html("li", {}, `and ${countText(rest)} more`));
-  return card("losses", "Lost or uncertain", html("ul", { class: "scrolls warnings" }, ...items));
+  return card(
+    "losses",
+    `Lost or uncertain (${countText(warnings.length)})`,
+    html("ul", { class: "scrolls warnings" }, ...items),
+  );
 }
 
 /**
@@ -81,6 +87,11 @@ function factsOf({ runs }) {
   return facts;
 }
 
+/** @param {string | undefined} text is cut to a few lines until it is clicked or gets the focus */
+function clamped(text = "") {
+  return html("div", { class: "clamped", tabindex: text.length > 60 && 0 }, text);
+}
+
 export function environmentCard() {
   const facts = profiles.map(factsOf);
   const keys = [
@@ -90,7 +101,7 @@ export function environmentCard() {
     html(
       "dl",
       {},
-      ...some.flatMap((key) => [html("dt", {}, key), html("dd", {}, facts[0].get(key))]),
+      ...some.flatMap((key) => [html("dt", {}, key), html("dd", {}, clamped(facts[0].get(key)))]),
     );
   if (!isDiff)
     return card("environment", "Environment", html("div", { class: "scrolls" }, list(keys)));
@@ -103,10 +114,10 @@ export function environmentCard() {
   const rows = [
     ...differences.map(({ what, base, target }) => [
       html("span", { class: "caution" }, what),
-      base,
-      target,
+      clamped(base),
+      clamped(target),
     ]),
-    ...others.map((key) => [key, ...facts.map((own) => own.get(key) || "–")]),
+    ...others.map((key) => [key, ...facts.map((own) => clamped(own.get(key) || "–"))]),
   ];
   return card(
     "environment",
@@ -120,7 +131,12 @@ export function environmentCard() {
       rows,
     ),
     same.length > 0 &&
-      html("details", {}, html("summary", {}, `The same: ${same.join(", ")}`), list(same)),
+      html(
+        "details",
+        { open: showsSameFacts, ontoggle: ({ target }) => (showsSameFacts = target.open) },
+        html("summary", {}, `The same: ${same.join(", ")}`),
+        list(same),
+      ),
   );
 }
 

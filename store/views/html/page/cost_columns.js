@@ -58,7 +58,7 @@ export function selfCostColumns(measure, costsOf, judge) {
     };
     return [
       summaryColumn("self", "Self", measure, costsOf),
-      { id: "share", title: "Share", width: 130, cell },
+      { id: "share", title: "Share", width: 130, style: "number spare", cell },
     ];
   }
   return [
@@ -66,6 +66,7 @@ export function selfCostColumns(measure, costsOf, judge) {
       id: sideName(side).toLowerCase(),
       title: sideName(side),
       width: 90,
+      style: "number spare",
       cell: (/** @type {number} */ row) =>
         figure(amountText(costsOf(row)[side], measure.unit), costsOf(row)[side]),
       rank: (/** @type {number} */ row) => costsOf(row)[side],
@@ -75,6 +76,7 @@ export function selfCostColumns(measure, costsOf, judge) {
       id: "growth",
       title: "Relative",
       width: 88,
+      style: "number spare",
       cell: (row) => growthText(costsOf(row)[BASE], changeIn(costsOf(row))),
       rank: (row) => changeIn(costsOf(row)) / Math.abs(costsOf(row)[BASE]),
     },

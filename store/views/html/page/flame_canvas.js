@@ -36,12 +36,15 @@ export class FlameCanvas {
         if (box) onZoom((this.cursor = box));
       },
       onkeydown: (event) => this.steer(event),
-      onblur: () => (hideTooltip(), this.draw()),
-      onfocus: () => this.draw(),
+      onblur: () => (hideTooltip(), this.showsCursor && this.draw()),
+      onfocus: () => this.canvas.matches(":focus-visible") && this.draw(),
     });
     this.sheet = html("div", {}, this.canvas);
     this.element = html("div", { class: "flame", onscroll: () => this.draw() }, this.sheet);
     this.onZoom = onZoom;
+    this.showsCursor = false;
+    /** The element forgets this while another view is shown. */
+    this.scrollTop = 0;
     /** @type {Picture | null} */
     this.picture = null;
     /** @type {Placed[][]} by depth, from left to right */
@@ -60,7 +63,9 @@ export class FlameCanvas {
     this.layOut(picture);
     if (!this.placeOf(this.cursor)) this.cursor = zoomed;
     this.sheet.style.height = `${this.levels.length * LEVEL_HEIGHT}px`;
-    if (hasMoved) this.element.scrollTop = Math.max(0, zoomed.depth - 3) * LEVEL_HEIGHT;
+    this.element.scrollTop = hasMoved
+      ? Math.max(0, zoomed.depth - 3) * LEVEL_HEIGHT
+      : this.scrollTop;
     this.draw();
   }
 
@@ -78,7 +83,7 @@ export class FlameCanvas {
       const slivers = (this.slivers[depth] = /** @type {[number, number][]} */ ([]));
       for (const parent of this.levels[depth - 1]) {
         const weights = parent.box.children.map(weightOf);
-        // Negative costs can make the children weigh more than their parent.
+        // With frames left out, pairing can make the children weigh more than their parent.
         const room = Math.max(
           weightOf(parent.box),
           weights.reduce((sum, each) => sum + each, 0),
@@ -100,38 +105,54 @@ export class FlameCanvas {
 
   draw() {
     const { picture, element } = this;
-    if (!picture) return;
+    if (!picture || !element.isConnected) return;
+    this.scrollTop = element.scrollTop;
     const height = Math.min(element.clientHeight, this.levels.length * LEVEL_HEIGHT);
     const { pen } = blankCanvas(this.canvas, height);
     const [ink, accent, pale] = ["ink", "accent", "frame-pale"].map(themeColour);
     const first = Math.floor(element.scrollTop / LEVEL_HEIGHT);
     const end = Math.min(this.levels.length, first + height / LEVEL_HEIGHT + 1);
-    const hasKeyboard = this.canvas.matches(":focus-visible");
+    this.showsCursor = this.canvas.matches(":focus-visible");
+    const inSight = this.levels.slice(first, end).flat();
+    const topOf = (/** @type {number} */ depth) => depth * LEVEL_HEIGHT - this.scrollTop;
+    const drawnWidth = (/** @type {number} */ width) => (width > 3 ? width - 1 : width);
+    const isFaded = (/** @type {Box} */ box) =>
+      picture.matches ? !picture.matches[box.id] : box.depth < picture.zoomed.depth;
+
+    pen.fillStyle = pale;
     for (let depth = first; depth < end; depth++) {
-      const top = depth * LEVEL_HEIGHT - element.scrollTop;
-      pen.globalAlpha = 1;
-      pen.fillStyle = pale;
       for (const [left, width] of this.slivers[depth] ?? [])
-        pen.fillRect(left, top, width, LEVEL_HEIGHT - 1);
-      for (const { box, left, width } of this.levels[depth]) {
-        const drawn = width > 3 ? width - 1 : width;
-        const isFaded = picture.matches ? !picture.matches[box.id] : depth < picture.zoomed.depth;
-        pen.globalAlpha = isFaded ? 0.35 : 1;
-        pen.fillStyle = box.id === LEFT_OUT ? pale : picture.colourOf(box);
-        pen.fillRect(left, top, drawn, LEVEL_HEIGHT - 1);
-        pen.globalAlpha = isFaded || box.id === LEFT_OUT ? 0.6 : 1;
-        pen.fillStyle = ink;
-        if (width > 24) drawLabel(pen, picture.labelOf(box), left, top + LEVEL_HEIGHT / 2, drawn);
-        pen.globalAlpha = 1;
-        pen.fillStyle = accent;
-        if (picture.matches?.[box.id])
-          pen.fillRect(left, top + LEVEL_HEIGHT - 4, Math.max(drawn, 1), 3);
-        const isCursor = hasKeyboard && box === this.cursor;
-        if (!isCursor && (box.id < 0 || box.id !== picture.chosen)) continue;
-        pen.strokeStyle = isCursor ? ink : accent;
-        pen.lineWidth = 2;
-        pen.strokeRect(left + 1, top + 1, Math.max(drawn - 2, 0.1), LEVEL_HEIGHT - 3);
+        pen.fillRect(left, topOf(depth), width, LEVEL_HEIGHT - 1);
+    }
+    // Changing the pen costs more than drawing, so boxes that look alike are drawn together.
+    for (const faded of [true, false]) {
+      /** @type {Map<string, Placed[]>} */
+      const byColour = new Map();
+      for (const placed of inSight.filter(({ box }) => isFaded(box) === faded)) {
+        const colour = placed.box.id === LEFT_OUT ? pale : picture.colourOf(placed.box);
+        if (!byColour.get(colour)?.push(placed)) byColour.set(colour, [placed]);
       }
+      pen.globalAlpha = faded ? 0.35 : 1;
+      for (const [colour, all] of byColour) {
+        pen.fillStyle = colour;
+        for (const { box, left, width } of all)
+          pen.fillRect(left, topOf(box.depth), drawnWidth(width), LEVEL_HEIGHT - 1);
+      }
+    }
+    pen.fillStyle = ink;
+    for (const { box, left, width } of inSight.filter((placed) => placed.width > 30)) {
+      pen.globalAlpha = isFaded(box) || box.id === LEFT_OUT ? 0.6 : 1;
+      drawLabel(pen, picture.labelOf(box), left, topOf(box.depth) + LEVEL_HEIGHT / 2, width - 1);
+    }
+    Object.assign(pen, { globalAlpha: 1, fillStyle: accent, lineWidth: 2 });
+    for (const { box, left, width } of inSight) {
+      const [top, drawn] = [topOf(box.depth), drawnWidth(width)];
+      if (picture.matches?.[box.id])
+        pen.fillRect(left, top + LEVEL_HEIGHT - 4, Math.max(drawn, 1), 3);
+      const isCursor = this.showsCursor && box === this.cursor;
+      if (!isCursor && (box.id < 0 || box.id !== picture.chosen)) continue;
+      pen.strokeStyle = isCursor ? ink : accent;
+      pen.strokeRect(left + 1, top + 1, Math.max(drawn - 2, 0.1), LEVEL_HEIGHT - 3);
     }
   }
 

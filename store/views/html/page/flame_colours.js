@@ -8,6 +8,8 @@ import { swatch } from "./widgets.js";
 /** @typedef {import("./measure.js").Measure} Measure */
 /** @typedef {{of: (box: Box) => string, legend: Child[]}} Colouring */
 
+const SHADES = 16;
+
 /**
  * From a faint to a full colour. Orange and blue stay apart in all common colour blindness.
  * @param {"worse" | "better"} direction
@@ -16,21 +18,25 @@ function shades(direction) {
   const channels = (/** @type {string} */ name) =>
     [1, 3, 5].map((at) => parseInt(themeColour(name).slice(at, at + 2), 16));
   const [faint, full] = [channels(`${direction}-faint`), channels(`${direction}-full`)];
-  return (/** @type {number} */ strength) => {
-    const part = Math.min(1, Math.abs(strength)) ** 0.55;
-    return `rgb(${faint.map((value, i) => Math.round(value + part * (full[i] - value)))})`;
-  };
+  const steps = Array.from(
+    { length: SHADES + 1 },
+    (_, step) =>
+      `rgb(${faint.map((value, i) => Math.round(value + (step / SHADES) * (full[i] - value)))})`,
+  );
+  return (/** @type {number} */ strength) =>
+    steps[Math.round(SHADES * Math.min(1, Math.abs(strength) || 0) ** 0.55)];
 }
 
 /** A function has the same colour everywhere. */
 export function nameColours() {
+  const saturation = themeColour("frame-saturation");
   const lightness = Number(themeColour("frame-lightness"));
   return (/** @type {string} */ name, isInKernel = false) => {
     let hash = 0;
     for (let i = 0; i < Math.min(name.length, 200); i++)
       hash = (hash * 31 + name.charCodeAt(i)) >>> 0;
     const hue = isInKernel ? 178 + (hash % 24) : 22 + (hash % 26);
-    return `hsl(${hue} ${isInKernel ? 42 : 72}% ${lightness + ((hash >>> 8) % 8)}%)`;
+    return `hsl(${hue} ${isInKernel ? 42 : saturation}% ${lightness + ((hash >>> 8) % 8)}%)`;
   };
 }
 

@@ -1,6 +1,6 @@
 // The boxes of a flame graph in both directions. Each finds its children when it is first asked.
 import { column, data } from "./data.js";
-import { inclusive, isSignificant, changeIn } from "./measure.js";
+import { changeIn, inclusive, isSignificant, magnitudes } from "./measure.js";
 import { LEFT_OUT, ROOT, tree } from "./tree.js";
 
 /** @typedef {import("./measure.js").Measure} Measure */
@@ -38,10 +38,13 @@ export class Box {
    * @param {Measure} measure
    * @param {number} side
    * @param {boolean} isPaired
+   * @param {boolean} isAbsolute
    * @returns {number} as stored
    */
-  cost(measure, side, isPaired) {
-    const self = measure.frames(side, isPaired);
+  cost(measure, side, isPaired, isAbsolute = false) {
+    const self = isAbsolute
+      ? magnitudes(measure.frames(side, isPaired))
+      : measure.frames(side, isPaired);
     if (!this.stacks || !this.parent) return inclusive(self)[this.frame];
     // The table of functions knows the self cost of frames that were left out.
     if (data.tree.leftOut && !measure.inRange && (this.depth === 1 || this.id === LEFT_OUT)) {

@@ -18,6 +18,11 @@ function flameSides() {
   return isDiff && side >= 0 ? [side] : sides;
 }
 
+/** @param {Box} box */
+function boxName({ id }) {
+  return (state.side === "before" && data.functions.was[id]) || functionName(id);
+}
+
 /**
  * @param {Box} box
  * @param {Measure} measure
@@ -119,16 +124,16 @@ export function flameView() {
       weightOf(box) {
         let weight = 0;
         for (const side of shown)
-          weight += Math.abs(box.cost(width, side, isPaired)) * width.scales[side];
+          weight += Math.abs(box.cost(width, side, isPaired, true)) * width.scales[side];
         return weight;
       },
       colourOf: colouring.of,
       labelOf(box) {
         const costs = isPaired && box.id >= 0 ? boxCosts(box, width) : [1, 1];
-        return (costs[BASE] ? (costs[TARGET] ? "" : "− ") : "+ ") + functionName(box.id);
+        return (costs[BASE] ? (costs[TARGET] ? "" : "− ") : "+ ") + boxName(box);
       },
       describe: (box) => [
-        html("div", { class: "name" }, functionName(box.id)),
+        html("div", { class: "name" }, boxName(box)),
         html("div", { class: "dim" }, functionPlace(box.id)),
         ...[...new Set([width, colour])].map((measure) => boxFigures(box, measure)),
       ],

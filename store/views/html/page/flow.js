@@ -129,8 +129,11 @@ function ribbonPicture(ribbons, height, areCallers) {
       joint + size / 2,
     ];
     joint += size;
-    const d = `M${far} ${start}C50 ${start} 50 ${end} ${near} ${end}`;
-    return svg("path", { d, class: ribbonStyle(ribbon), "stroke-width": Math.max(size, 1) });
+    const [up, down] = [-1, 1].map((way) => (way * Math.max(size, 1.2)) / 2);
+    const d =
+      `M${far} ${start + up}C50 ${start + up} 50 ${end + up} ${near} ${end + up}V${end + down}` +
+      `C50 ${end + down} 50 ${start + down} ${far} ${start + down}Z`;
+    return svg("path", { d, class: ribbonStyle(ribbon) });
   });
   const shape = { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none", height };
   return svg("svg", { ...shape, "aria-hidden": "true" }, ...paths);

@@ -15,9 +15,9 @@ import {
 import { rankedFunctions } from "./functions_view.js";
 import { changeIn, measureOf } from "./measure.js";
 import { sourceCard } from "./source.js";
-import { chosenFunction } from "./state.js";
+import { chosenFunction, searchMatches } from "./state.js";
 import { functionName, functionPlace, reasonText } from "./tree.js";
-import { card, note, plainTable, verdictBadge } from "./widgets.js";
+import { card, functionLink, note, plainTable, verdictBadge } from "./widgets.js";
 
 /**
  * @param {import("./measure.js").Measure} measure
@@ -78,6 +78,18 @@ function costsCard(id) {
   );
 }
 
+/** @param {import("./measure.js").Measure} measure */
+function matchingLinks(measure) {
+  const matches = searchMatches();
+  if (!matches) return null;
+  const links = rankedFunctions(measure)
+    .filter((id) => matches[id])
+    .slice(0, 8)
+    .map(functionLink);
+  const label = html("span", { class: "dim" }, links.length ? "Go to" : "No function matches");
+  return html("div", { class: "controls" }, label, ...links);
+}
+
 /** @returns {View} */
 export function functionView() {
   const element = html("div", { class: "sheet" });
@@ -96,6 +108,7 @@ export function functionView() {
     const source = sourceCard(measure, id);
     fill(
       element,
+      matchingLinks(measure),
       html(
         "div",
         { class: "headline" },

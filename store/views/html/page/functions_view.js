@@ -47,12 +47,12 @@ function functionColumns(measure) {
       id: "interval",
       title: "95% interval",
       width: 128,
-      style: "number dim",
+      style: "number dim spare",
       cell: (/** @type {number} */ id) => intervalText(judge(id), measure.ownUnit),
     },
     verdictColumn(judge),
   ];
-  const hasIntervals = !["threshold", "none"].includes(measure.metric.method);
+  const hasIntervals = !state.share && !["threshold", "none"].includes(measure.metric.method);
   const others = data.metrics
     .filter((metric) => metric !== measure.metric)
     .map((metric) => measureOf(metric));

@@ -101,8 +101,15 @@ export function heapTrack(heap, curve, axis) {
     pen.globalAlpha = 1;
     pen.beginPath();
     heapTotals(curve).forEach((total, i) => pen.lineTo(axis.xOf(times[i]), yOf(total)));
-    pen.strokeStyle = themeColour("dim");
+    pen.strokeStyle = pen.fillStyle = themeColour("dim");
     pen.stroke();
+    const step = 2 ** Math.floor(Math.log2(highest / 2));
+    for (let bytes = step; bytes <= highest; bytes += step) {
+      pen.globalAlpha = 0.25;
+      pen.fillRect(0, Math.round(yOf(bytes)), axis.width, 1);
+      pen.globalAlpha = 1;
+      pen.fillText(amountText(bytes, "bytes"), 4, yOf(bytes) + 9);
+    }
   }
 
   return {

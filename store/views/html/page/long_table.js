@@ -9,7 +9,8 @@ import { setState, state } from "./state.js";
  * @property {number} width the least, in pixels
  * @property {(row: number) => Child} cell
  * @property {(row: number) => number} [rank] the first click puts the highest first
- * @property {string} [style] "number" unless given; a "wide" one takes the spare room
+ * @property {string} [style] "number" unless given; a "wide" one takes what room is left, and
+ *   a narrow window does without a "spare" one
  */
 
 const ROW_HEIGHT = 28;
@@ -48,6 +49,8 @@ export class LongTable {
     this.rows = [];
     this.contentKey = "";
     this.chosen = -1;
+    /** The element forgets this while another view is shown. */
+    this.scrollTop = 0;
     /** Rows are made anew at each click, so the browser cannot tell a double one. */
     this.body.addEventListener("click", (event) => {
       const index = /** @type {Element} */ (event.target).closest("[role=row]")?.ariaRowIndex;
@@ -68,6 +71,8 @@ export class LongTable {
     const isNew = contentKey !== this.contentKey;
     const by = columns.find(({ id }) => id === sort || `-${id}` === sort);
     if (isNew) this.rows = by?.rank ? rankedRows(findRows(), by.rank, by.id !== sort) : findRows();
+    const isNarrow = innerWidth < 700;
+    columns = columns.filter(({ style }) => !isNarrow || !style?.includes("spare"));
     this.columns = columns;
     this.contentKey = contentKey;
 
@@ -80,7 +85,7 @@ export class LongTable {
     style.height = `${Math.min((this.rows.length + 1) * ROW_HEIGHT, TALLEST_SHEET)}px`;
     this.element.ariaRowCount = String(this.rows.length + 1);
     fill(this.head, ...columns.map((each) => this.heading(each, each === by)));
-    if (isNew) this.element.scrollTop = 0;
+    this.element.scrollTop = isNew ? 0 : this.scrollTop;
     if (chosen !== this.chosen) this.reveal(this.rows.indexOf(chosen));
     this.chosen = chosen;
     this.draw();
@@ -122,6 +127,8 @@ export class LongTable {
 
   draw() {
     const { clientHeight, scrollTop } = this.element;
+    if (!this.element.isConnected) return;
+    this.scrollTop = scrollTop;
     const top = scrollTop * this.stride;
     const first = Math.floor(top / ROW_HEIGHT);
     this.window.style.height = `${Math.min(clientHeight, this.sheet.offsetHeight)}px`;

@@ -36,6 +36,12 @@ export const inclusive = cached((/** @type {Float64Array} */ self) => {
   return totals;
 });
 
+/** Some files have negative costs, which still take room in a picture. */
+export const magnitudes = cached((/** @type {Float64Array} */ costs) => {
+  for (let i = 0; i < costs.length; i++) if (costs[i] < 0) return costs.map(Math.abs);
+  return costs;
+});
+
 /** A recursive function counts once per stack. */
 const sumsByFunction = cached((/** @type {Float64Array} */ frames) => {
   const count = data.functions.names.length;
@@ -101,7 +107,8 @@ export class Measure {
     /** By side: from a stored value to the one to show. */
     this.scales = sides.map(
       (side) =>
-        (state.share ? 100 / (Math.abs(this.wholes[side]) || 1) : 1) / metric.divisors[side],
+        (state.share ? 100 / (Math.abs(this.wholes[side]) || this.magnitude(side) || 1) : 1) /
+        metric.divisors[side],
     );
   }
 
@@ -133,6 +140,11 @@ export class Measure {
     return this.scaled((side) => this.storedCost(kind, id, side));
   }
 
+  /** @param {number} side whose costs may cancel out */
+  magnitude(side) {
+    return inclusive(magnitudes(this.frames(side)))[0] / this.metric.divisors[side];
+  }
+
   /** @param {(side: number) => number} stored */
   scaled(stored) {
     return sides.map((side) => stored(side) * this.scales[side]);
@@ -151,7 +163,7 @@ export class Measure {
   judgement(id) {
     if (!this.hasVerdicts) return null;
     const rank = ranksOf(this.metric)[id];
-    const [low, high] = intervalsOf(this.metric).map((ends) => ends[rank]);
+    const [low, high] = intervalsOf(this.metric).map((ends) => (state.share ? null : ends[rank]));
     return {
       verdict: VERDICTS[column(this.metric.verdicts)[rank]],
       low,

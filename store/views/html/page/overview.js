@@ -25,8 +25,10 @@ import { bar, card, functionLink, note, plainTable, verdictBadge } from "./widge
 const LEADING_FUNCTIONS = 5;
 
 /** @param {MetricSummary} metric */
-function verdictTitle({ name, verdict, base, target }) {
-  const growth = growthText(base, changeIn([base, target]));
+function verdictTitle({ name, unit, verdict, base, target }) {
+  const change = changeIn([base, target]);
+  const growth = base && target ? growthText(base, change) : changeText(change, unit);
+  if (unit === "%") return `Shares of ${name}`;
   if (verdict === "same") return `No change in ${name}`;
   if (verdict === "unclear") return `No clear change in ${name}: ${growth} may be noise`;
   return html(
@@ -60,8 +62,9 @@ function headline() {
   }
   const interval = intervalText(metric, unit);
   const sentences = [
-    costsText([metric.base, metric.target], unit) +
-      (interval ? `; the 95% interval of the change is ${interval}.` : "."),
+    unit !== "%" &&
+      costsText([metric.base, metric.target], unit) +
+        (interval ? `; the 95% interval of the change is ${interval}.` : "."),
     chosen && verdictCounts(chosen),
     metric.more_runs && `About ${counted(metric.more_runs, "more run")} a side would settle it.`,
   ];

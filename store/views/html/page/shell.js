@@ -13,7 +13,7 @@ import { chosenFunction, chosenRange, setState, state } from "./state.js";
 import { timeView } from "./time_view.js";
 import { functionLink, menu, switcher } from "./widgets.js";
 
-/** @typedef {{id: string, title: string, create: () => View, view?: View}} Tab */
+/** @typedef {{id: string, title: string, create: () => View, view?: View, scrollTop?: number}} Tab */
 
 /** @returns {Tab[]} those that have data */
 function presentTabs() {
@@ -21,7 +21,7 @@ function presentTabs() {
     { id: "flame", title: "Flame graph", create: flameView },
     { id: "functions", title: "Functions", create: functionsView },
     { id: "stacks", title: "Stacks", create: stacksView },
-    { id: "function", title: "One function", create: functionView },
+    { id: "function", title: "Details", create: functionView },
   ];
   return [
     { id: "", title: "Overview", create: overview },
@@ -63,11 +63,20 @@ function rangeRemarks(range) {
 /** @param {Tab} tab */
 function remarksFor({ id }) {
   const range = chosenRange();
-  if (!data.metrics.length || id === "time") return "";
+  const filtered = data.filters && `Filtered with ${data.filters}.`;
+  if (!data.metrics.length || id === "time") return filtered;
   return [
+    filtered,
+    id &&
+      !range &&
+      measureOf().metric.isAdjusted &&
+      "Whole runs varied in speed; verdicts and intervals leave that out.",
     ...(range ? rangeRemarks(range) : []),
     range && !id && "The headline and the totals are of whole runs.",
-    isDiff && state.share && !range && "Verdicts and intervals are of costs, not of shares.",
+    isDiff &&
+      state.share &&
+      !range &&
+      "Verdicts are of costs; ‘perun diff --shares’ judges shares.",
     ["flame", "stacks"].includes(id) &&
       measureOf().metric.isEstimated &&
       "Stacks are estimated from caller-callee edges.",
@@ -96,7 +105,9 @@ export class Shell {
       id: "theme",
       onclick: () => setState({ theme: this.isDark ? "light" : "dark" }, false),
     });
-    this.main = html("main");
+    this.main = html("main", { tabindex: -1 });
+    /** @type {Tab | null} */
+    this.shown = null;
     const title = profiles.map(({ name }) => name).join(" → ");
     const brand = html(
       "div",
@@ -138,6 +149,7 @@ export class Shell {
       return;
     } else if (tab) {
       setState({ view: tab.id });
+      this.inner.focus({ preventScroll: true });
     } else {
       this.search.focus();
     }
@@ -145,16 +157,18 @@ export class Shell {
   }
 
   updateChoices() {
+    if (!data.metrics.length) return;
     const range = chosenRange();
     /** @type {[string, string][]} */
     const metrics = data.metrics.map(metricName).map((name, i) => [i ? name : "", name]);
     fill(
       this.choices,
       metrics.length > 1 && menu("Metric", "metric", metrics),
-      switcher("Numbers", "share", [
-        ["", "Absolute"],
-        ["1", "Share"],
-      ]),
+      measureOf().ownUnit !== "%" &&
+        switcher("Numbers", "share", [
+          ["", "Absolute"],
+          ["1", "Share"],
+        ]),
     );
     fill(
       this.chips,
@@ -190,9 +204,23 @@ export class Shell {
     this.remarks.textContent = remarksFor(tab);
     hideTooltip();
     tab.view = tab.view ?? tab.create();
-    if (!tab.view.element.isConnected) fill(this.main, tab.view.element).scrollTop = 0;
+    const isNew = tab !== this.shown;
+    if (isNew && this.shown) this.shown.scrollTop = this.main.scrollTop;
+    if (isNew) fill(this.main, tab.view.element);
     tab.view.update();
-    if (focused?.id && !focused.isConnected)
-      document.getElementById(focused.id)?.focus({ preventScroll: true });
+    if (isNew) this.main.scrollTop = tab.scrollTop ?? 0;
+    this.shown = tab;
+    if (focused && !focused.isConnected)
+      ((focused.id && document.getElementById(focused.id)) || this.inner).focus({
+        preventScroll: true,
+      });
+  }
+
+  /** What takes the arrow keys in the current view. */
+  get inner() {
+    return (
+      /** @type {HTMLElement | null} */ (this.main.querySelector(":scope > .pane [tabindex]")) ??
+      this.main
+    );
   }
 }

@@ -61,7 +61,7 @@ function stackColumns(measure) {
     verdict: measure.frameVerdict("self", frame) ?? "same",
   });
   const judged = () => [
-    verdictColumn(judge),
+    { ...verdictColumn(judge), style: "text spare" },
     {
       id: "kind",
       title: "Kind",
@@ -77,7 +77,7 @@ function stackColumns(measure) {
     {
       id: "stack",
       title: "Stack, innermost first",
-      width: 300,
+      width: 170,
       style: "text wide",
       cell: (frame) => stackCell(measure, frame),
       rank: (frame) => -tree.functions[frame],
@@ -101,7 +101,9 @@ function stackRows(measure) {
     if (tree.functions[frame] === LEFT_OUT || !stored.some((costs) => costs[frame])) continue;
     const kind = measure.hasVerdicts && stackKind(measure, frame);
     const isWanted = !kind || (wantedKind ? kind === wantedKind : kind !== "same");
-    if (isWanted && filters.every((under) => under[frame])) rows.push(frame);
+    if (!isWanted) continue;
+    const base = (kind === "modified" && pairingsOf(measure.metric).get(frame)?.base) || frame;
+    if (filters.every((under) => under[frame] || under[base])) rows.push(frame);
   }
   return rankedRows(rows, (frame) =>
     Math.abs(isDiff ? changeIn(costsOf(frame)) : costsOf(frame)[BASE]),
@@ -188,7 +190,14 @@ export function stacksView() {
       state.function,
     ];
     table.show(stackColumns(measure), inputs, () => stackRows(measure), frame);
-    count.textContent = counted(table.rows.length, "stack") + isNarrowed;
+    const { stacks } = measure.metric;
+    const listed =
+      measure.hasVerdicts &&
+      (stacks[state.kind] ?? stacks.new + stacks.missing + stacks.changed + stacks.modified);
+    const isCut =
+      data.tree.leftOut > 0 && listed !== table.rows.length && !state.search && !isNarrowed;
+    count.textContent =
+      counted(table.rows.length, "stack") + isNarrowed + (isCut ? "; the others are left out" : "");
   }
 
   const both = html("div", { class: "beside" }, table.element, details);

@@ -132,36 +132,36 @@ function repeatsAfter() {
   );
 }
 
-/** @param {Activity} activity */
-function timeControls(activity) {
-  const range = chosenRange();
-  const slots = Math.floor(activity.duration / activity.slotWidth) + 1;
-  const fields = ["From", "to"].map((label, end) => {
-    const value = (range ?? [0, slots * activity.slotWidth])[end] / 1e6;
-    const onchange = () =>
-      chooseRange(inputs[0].valueAsNumber * 1e6, inputs[1].valueAsNumber * 1e6);
-    const input = html("input", {
-      id: `range-${end}`,
-      type: "number",
-      min: 0,
-      step: activity.slotWidth / 1e6,
-      value,
-      onchange,
-    });
-    return {
-      input,
-      element: html("label", { class: "menu" }, html("span", {}, label), input, "ms"),
-    };
-  });
+/**
+ * They outlive each update, which would otherwise take the focus while it moves between them.
+ * @param {Activity} activity
+ */
+function rangeFields({ duration, slotWidth }) {
+  const onchange = () => chooseRange(inputs[0].valueAsNumber * 1e6, inputs[1].valueAsNumber * 1e6);
   /** @type {HTMLInputElement[]} */
-  const inputs = fields.map(({ input }) => input);
+  const inputs = [0, 1].map((end) =>
+    html("input", { id: `range-${end}`, type: "number", min: 0, step: slotWidth / 1e6, onchange }),
+  );
+  const labels = ["From", "to"].map((text, end) =>
+    html("label", { class: "menu" }, html("span", {}, text), inputs[end], "ms"),
+  );
+  const whole = [0, (Math.floor(duration / slotWidth) + 1) * slotWidth];
+  function update() {
+    (chosenRange() ?? whole).forEach((time, end) => {
+      if (inputs[end].valueAsNumber !== time / 1e6) inputs[end].value = String(time / 1e6);
+    });
+  }
+  return { labels, update };
+}
+
+function timeControls() {
+  const range = chosenRange();
   const repeats = repeatsAfter()
     .flat()
     .reduce((a, b) => Math.max(a, b));
   /** @type {[string, string][]} */
   const runs = Array.from({ length: repeats }, (_, i) => [String(i + 1), `${i + 1} before`]);
   return [
-    ...fields.map(({ element }) => element),
     range &&
       switcher("Scale", "fit", [
         ["", "Whole run"],
@@ -171,49 +171,69 @@ function timeControls(activity) {
   ];
 }
 
-/**
- * @param {Activity} activity
- * @param {Axis} axis
- */
-function threadsCard(activity, axis) {
-  const metric = [chosenMetric(), ...data.metrics].find(
-    (each) => each && activity.costs[each.index],
-  );
-  const measure = metric && measureOf(metric);
-  const repeats = repeatsAfter();
-  const wanted = repeats.flat().includes(Number(state.run)) ? Number(state.run) : 0;
-  const tracks = laneTracks(
-    activity,
-    measure,
-    ({ side, run }) => repeats[side][run] === wanted,
-    axis,
-  );
+/** @param {Activity} activity */
+function threadsCard(activity) {
+  const fields = rangeFields(activity);
+  const [choices, body] = [html("div", { class: "choices" }), html("div")];
   const has = (/** @type {"waits" | "markers"} */ kind) =>
     stretchesOf(activity).some((own) => own[kind].length);
-  const legend = [
-    measure && swatch("var(--busy)", measure.name),
-    measure && chosenFunction() >= 0 && swatch("var(--accent)", "in the selected function"),
-    has("waits") && swatch("var(--wait)", "off CPU"),
-    has("markers") && swatch("var(--ink)", "events"),
-  ];
+  const repeats = repeatsAfter();
   const { leftOut } = activity.stretches;
+
+  /** @param {Axis} axis */
+  function update(axis) {
+    const metric = [chosenMetric(), ...data.metrics].find(
+      (each) => each && activity.costs[each.index],
+    );
+    const measure = metric && measureOf(metric);
+    const wanted = repeats.flat().includes(Number(state.run)) ? Number(state.run) : 0;
+    const tracks = laneTracks(
+      activity,
+      measure,
+      ({ side, run }) => repeats[side][run] === wanted,
+      axis,
+    );
+    const legend = [
+      measure && swatch("var(--busy)", measure.name),
+      measure && chosenFunction() >= 0 && swatch("var(--accent)", "in the selected function"),
+      has("waits") && swatch("var(--wait)", "off CPU"),
+      has("markers") && swatch("var(--ink)", "events"),
+    ];
+    fields.update();
+    fill(choices, ...timeControls(), html("span", { class: "legend" }, ...legend));
+    fill(
+      body,
+      trackSheet(tracks, axis, "ns"),
+      note(
+        measure
+          ? "Drag to choose a range, which the other views then show."
+          : "Drag to choose a range.",
+        leftOut > 0 &&
+          ` ${countText(leftOut)} short events are not drawn; ‘export --format gecko’ has them all.`,
+      ),
+    );
+    for (const track of tracks) track.draw();
+  }
+
+  const controls = html("div", { class: "controls" }, ...fields.labels, choices);
+  return { element: card("threads", "Threads", controls, body), update };
+}
+
+/**
+ * @param {import("./heap.js").Heap} heap
+ * @param {Axis} shared
+ */
+function heapCard(heap, shared) {
+  const { clock } = heap.curves[0];
+  const axis = clock === "ns" ? shared : axisOf(0, lastSnapshot(heap.curves), shared.width);
+  const tracks = heap.curves.map((curve) => heapTrack(heap, curve, axis));
   const element = card(
-    "threads",
-    "Threads",
-    html(
-      "div",
-      { class: "controls" },
-      ...timeControls(activity),
-      html("span", { class: "legend" }, ...legend),
-    ),
-    trackSheet(tracks, axis, "ns"),
-    note(
-      measure
-        ? "Drag to choose a range, which the other views then show."
-        : "Drag to choose a range.",
-      leftOut > 0 &&
-        ` ${countText(leftOut)} short events are not drawn; ‘export --format gecko’ has them all.`,
-    ),
+    "heap",
+    `Heap by allocation site${clock === "ns" ? "" : `, over ${clock}`}`,
+    html("div", { class: "controls" }, ...heapLegend(heap)),
+    trackSheet(tracks, axis, clock),
+    data.activity &&
+      note("The heap is that of the newest run with snapshots, which need not be the run above."),
   );
   return { element, tracks };
 }
@@ -225,10 +245,12 @@ function lastSnapshot(curves) {
 
 /** @returns {View} */
 export function timeView() {
-  const element = html("div", { class: "sheet" });
+  const { activity, heap } = data;
+  const threads = activity && threadsCard(activity);
+  const below = html("div", { class: "choices" });
+  const element = html("div", { class: "sheet" }, threads?.element, below);
 
   function update() {
-    const { activity, heap } = data;
     // An empty track tells how wide they will be.
     const probe = html("canvas");
     const trial = element.appendChild(
@@ -237,32 +259,16 @@ export function timeView() {
     const width = probe.clientWidth;
     trial.remove();
 
-    const clock = heap?.curves[0].clock ?? "ns";
     const end = Math.max(
       activity?.duration ?? 0,
-      heap && clock === "ns" ? lastSnapshot(heap.curves) : 0,
+      heap?.curves[0].clock === "ns" ? lastSnapshot(heap.curves) : 0,
     );
     const [from, until] = (state.fit && chosenRange()) || [0, end];
     const axis = axisOf(from, until, width);
-    const threads = activity && threadsCard(activity, axis);
-    const heapAxis = heap && clock !== "ns" ? axisOf(0, lastSnapshot(heap.curves), width) : axis;
-    const heaps = heap?.curves.map((curve) => heapTrack(heap, curve, heapAxis)) ?? [];
-    fill(
-      element,
-      threads?.element,
-      heap &&
-        card(
-          "heap",
-          `Heap by allocation site${clock === "ns" ? "" : `, over ${clock}`}`,
-          html("div", { class: "controls" }, ...heapLegend(heap)),
-          trackSheet(heaps, heapAxis, clock),
-          activity &&
-            note(
-              "The heap is that of the newest run with snapshots, which need not be the run above.",
-            ),
-        ),
-    );
-    for (const track of [...(threads?.tracks ?? []), ...heaps]) track.draw();
+    threads?.update(axis);
+    const heaps = heap && heapCard(heap, axis);
+    fill(below, heaps?.element);
+    for (const track of heaps?.tracks ?? []) track.draw();
   }
 
   return { element, update };

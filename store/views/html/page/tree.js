@@ -32,7 +32,9 @@ export function loadTree() {
 
 /** @param {number} id */
 export function functionName(id) {
-  return id === ROOT ? "all" : id === LEFT_OUT ? "(left out)" : data.functions.names[id];
+  if (id < 0) return id === ROOT ? "all" : "(left out)";
+  const { names, objects } = data.functions;
+  return names[id] === "[unknown]" && objects[id] ? `[unknown in ${objects[id]}]` : names[id];
 }
 
 /** @param {number} id */

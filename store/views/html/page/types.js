@@ -105,6 +105,7 @@
 /**
  * @typedef {object} PageData
  * @property {string} version
+ * @property {string} filters
  * @property {Summary} summary
  * @property {{names: string[], objects: string[], files: string[], was: Record<number, string>,
  *   reasons: Column, inKernel: Column}} functions
