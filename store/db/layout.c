@@ -1,4 +1,7 @@
-/* Which streams a run has, and which fields each stream. A change here is a new format version. */
+/*
+ * Which streams a run has, and which fields each stream. An absent stream is an empty one, so one
+ * may be added. Any other change here is a new format version.
+ */
 #include <stdio.h>
 
 #include "db/transfer.h"
@@ -64,13 +67,75 @@ static struct perun_error *transfer_sites(struct transfer *transfer, struct peru
 	return transfer->packing ? NULL : vec_append(&profile->sites, known.at, known.count);
 }
 
+struct stored_step {
+	uint32_t site;
+};
+
+static struct perun_error *check_steps(const struct transfer *transfer,
+				       const struct perun_profile *profile, struct steps steps)
+{
+	return (uint64_t)steps.first + steps.count <= profile->steps.count ? NULL
+									   : inconsistent(transfer);
+}
+
+/* A row for each loop, or none at all. */
+static struct perun_error *transfer_loop_details(struct transfer *transfer,
+						 struct perun_profile *profile)
+{
+	SCOPED_VEC VEC(struct loop) details = { 0 };
+	bool has_ids = false;
+	vec_for_each(loop, &profile->loops)
+		has_ids |= loop->id != 0;
+	if (has_ids)
+		TRY(vec_append(&details, profile->loops.at, profile->loops.count));
+	TRY(transfer_stream(transfer, "loop_detail", &details));
+	TRY(transfer_field(transfer, struct loop, id, PLAIN, NO_LIMIT));
+	TRY(transfer_field(transfer, struct loop, node, PLAIN, profile->nodes.count));
+	TRY(transfer_field(transfer, struct loop, bytes, PLAIN, INT64_MAX));
+	TRY(transfer_field(transfer, struct loop, depth, PLAIN, NO_LIMIT));
+	TRY(transfer_field(transfer, struct loop, vector_width, PLAIN, NO_LIMIT));
+	TRY(transfer_field(transfer, struct loop, marks, PLAIN, LOOP_MARKS));
+	TRY(transfer_field(transfer, struct loop, lines.first, DELTA, NO_LIMIT));
+	TRY(transfer_field(transfer, struct loop, lines.count, PLAIN, NO_LIMIT));
+	if (transfer->packing || !details.count)
+		return NULL;
+	if (details.count != profile->loops.count)
+		return inconsistent(transfer);
+	for (size_t i = 0; i < details.count; i++) {
+		TRY(check_steps(transfer, profile, details.at[i].lines));
+		memcpy(&details.at[i], &profile->loops.at[i], offsetof(struct loop, id));
+		profile->loops.at[i] = details.at[i];
+	}
+	return NULL;
+}
+
+static struct perun_error *transfer_paths(struct transfer *transfer, struct perun_profile *profile)
+{
+	TRY(transfer_stream(transfer, "step", &profile->steps));
+	TRY(transfer_field(transfer, struct stored_step, site, DELTA, profile->sites.count));
+	TRY(transfer_stream(transfer, "path", &profile->paths));
+	TRY(transfer_field(transfer, struct path, function, DELTA, profile->functions.count));
+	TRY(transfer_field(transfer, struct path, id, PLAIN, NO_LIMIT));
+	TRY(transfer_field(transfer, struct path, kind, PLAIN, PATH_KINDS));
+	TRY(transfer_field(transfer, struct path, begins, PLAIN, PATH_ENDS));
+	TRY(transfer_field(transfer, struct path, ends, PLAIN, PATH_ENDS));
+	TRY(transfer_field(transfer, struct path, count, PLAIN, INT64_MAX));
+	TRY(transfer_field(transfer, struct path, instructions, PLAIN, INT64_MAX));
+	TRY(transfer_field(transfer, struct path, lines.first, DELTA, NO_LIMIT));
+	TRY(transfer_field(transfer, struct path, lines.count, PLAIN, NO_LIMIT));
+	vec_for_each(path, &profile->paths)
+		TRY(check_steps(transfer, profile, path->lines));
+	return NULL;
+}
+
 static struct perun_error *transfer_loops(struct transfer *transfer, struct perun_profile *profile)
 {
 	TRY(transfer_stream(transfer, "loop", &profile->loops));
 	TRY(transfer_field(transfer, struct loop, site, PLAIN, profile->sites.count));
 	TRY(transfer_field(transfer, struct loop, entries, PLAIN, INT64_MAX));
 	TRY(transfer_field(transfer, struct loop, iterations, PLAIN, INT64_MAX));
-	return transfer_field(transfer, struct loop, flop, PLAIN, INT64_MAX);
+	TRY(transfer_field(transfer, struct loop, flop, PLAIN, INT64_MAX));
+	return transfer_loop_details(transfer, profile);
 }
 
 static struct perun_error *transfer_latencies(struct transfer *transfer,
@@ -244,6 +309,7 @@ struct perun_error *transfer_profile(struct transfer *transfer, struct perun_pro
 
 	TRY(transfer_texts(transfer, &profile->texts));
 	TRY(transfer_sites(transfer, profile));
+	TRY(transfer_paths(transfer, profile));
 	TRY(transfer_loops(transfer, profile));
 	TRY(transfer_latencies(transfer, profile));
 	TRY(transfer_code(transfer, profile));

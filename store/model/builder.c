@@ -295,6 +295,17 @@ struct perun_error *builder_code(struct perun_builder *builder, struct code code
 	return vec_push(&profile->codes, code);
 }
 
+struct perun_error *builder_steps(struct perun_builder *builder, const uint32_t *sites,
+				  size_t count, struct steps *ret)
+{
+	struct perun_profile *profile = builder->profile;
+	if (profile->steps.count + count > INT32_MAX)
+		return fail(
+			"its loops and paths have more than 2^31 lines; record fewer functions");
+	*ret = (struct steps){ (uint32_t)profile->steps.count, (uint32_t)count };
+	return count ? vec_append(&profile->steps, sites, count) : NULL;
+}
+
 struct perun_error *builder_event(struct perun_builder *builder, struct event event)
 {
 	event.first_field = (uint32_t)builder->profile->fields.count;

@@ -134,6 +134,9 @@ struct perun_error *add_sample_costs(struct perun_profile *profile,
 /** Its first_byte is ignored. */
 struct perun_error *builder_code(struct perun_builder *builder, struct code code,
 				 const uint8_t *bytes) MUST_CHECK;
+/** Keep the lines of a loop or a path, which is then pushed onto the profile's list. */
+struct perun_error *builder_steps(struct perun_builder *builder, const uint32_t *sites,
+				  size_t count, struct steps *ret) MUST_CHECK;
 /** Its fields follow through builder_field(). */
 struct perun_error *builder_event(struct perun_builder *builder, struct event event) MUST_CHECK;
 struct perun_error *builder_field(struct perun_builder *builder, struct field field) MUST_CHECK;

@@ -323,12 +323,43 @@ static struct perun_error *copy_call_edge(struct copier *copier, struct call_edg
 	return vec_push(&copier->builder->profile->call_edges, edge);
 }
 
+static struct perun_error *map_steps(struct copier *copier, struct steps *steps)
+{
+	uint32_t first = steps->first;
+	TRY(builder_steps(copier->builder, steps->count ? copier->from->steps.at + first : NULL,
+			  steps->count, steps));
+	for (uint32_t i = 0; i < steps->count; i++)
+		TRY(map_site(copier, &copier->builder->profile->steps.at[steps->first + i]));
+	return NULL;
+}
+
+/* Without a filter, a function's loops and paths stay even if it has no cost in any context. */
+static bool keeps_code_of(const struct copier *copier, uint32_t function)
+{
+	const struct selection *selection = copier->selection;
+	return copier->functions[function] || !(sites_from_samples(copier) || selection->threads ||
+						selection->accepts || selection->hidden);
+}
+
 static struct perun_error *copy_loop(struct copier *copier, struct loop loop)
 {
-	if (!loop.site || !copier->functions[copier->from->sites.at[loop.site].function])
+	if (!loop.site || !keeps_code_of(copier, copier->from->sites.at[loop.site].function) ||
+	    (loop.node && copier->selection->stacks && !copier->selection->stacks[loop.node]))
 		return NULL;
+	if (loop.node)
+		TRY(map_node(copier, PERUN_NO_THREAD, &loop.node));
 	TRY(map_site(copier, &loop.site));
+	TRY(map_steps(copier, &loop.lines));
 	return vec_push(&copier->builder->profile->loops, loop);
+}
+
+static struct perun_error *copy_path(struct copier *copier, struct path path)
+{
+	if (!keeps_code_of(copier, path.function))
+		return NULL;
+	TRY(map_function(copier, &path.function));
+	TRY(map_steps(copier, &path.lines));
+	return vec_push(&copier->builder->profile->paths, path);
 }
 
 static struct perun_error *copy_latency(struct copier *copier, struct latency latency)
@@ -382,6 +413,8 @@ struct perun_error *builder_add_profile(struct perun_builder *builder,
 		TRY(copy_snapshot(&copier, *snapshot));
 	vec_for_each(loop, &profile->loops)
 		TRY(copy_loop(&copier, *loop));
+	vec_for_each(path, &profile->paths)
+		TRY(copy_path(&copier, *path));
 	vec_for_each(latency, &profile->latencies)
 		TRY(copy_latency(&copier, *latency));
 	vec_for_each(code, &profile->codes)

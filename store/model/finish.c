@@ -26,6 +26,8 @@ static struct perun_error *sort_functions(struct perun_profile *profile)
 		new_id[edge->caller] = new_id[edge->callee] = 1;
 	vec_for_each(latency, &profile->latencies)
 		new_id[latency->function] = 1;
+	vec_for_each(path, &profile->paths)
+		new_id[path->function] = 1;
 	SCOPED_VEC id_vec order = { 0 };
 	for (uint32_t i = 0; i < profile->functions.count; i++)
 		if (new_id[i])
@@ -53,6 +55,8 @@ static struct perun_error *sort_functions(struct perun_profile *profile)
 		code->function = new_id[code->function];
 	vec_for_each(latency, &profile->latencies)
 		latency->function = new_id[latency->function];
+	vec_for_each(path, &profile->paths)
+		path->function = new_id[path->function];
 	vec_for_each(edge, &profile->call_edges) {
 		edge->caller = new_id[edge->caller];
 		edge->callee = new_id[edge->callee];
@@ -144,6 +148,8 @@ static struct perun_error *sort_nodes(struct perun_profile *profile)
 		event->node = place[event->node];
 	vec_for_each(entry, &profile->snapshot_entries)
 		entry->node = place[entry->node];
+	vec_for_each(loop, &profile->loops)
+		loop->node = place[loop->node];
 	return NULL;
 }
 
@@ -175,6 +181,8 @@ static struct perun_error *sort_sites(struct perun_profile *profile)
 		sample->site = new_id[sample->site];
 	vec_for_each(loop, &profile->loops)
 		loop->site = new_id[loop->site];
+	vec_for_each(site, &profile->steps)
+		*site = new_id[*site];
 	return NULL;
 }
 

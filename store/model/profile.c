@@ -25,6 +25,8 @@ void profile_release_columns(struct perun_profile *profile)
 	vec_release(&profile->nodes);
 	vec_release(&profile->sites);
 	vec_release(&profile->loops);
+	vec_release(&profile->paths);
+	vec_release(&profile->steps);
 	vec_release(&profile->latencies);
 	vec_release(&profile->codes);
 	vec_release(&profile->code_bytes);

@@ -63,11 +63,56 @@ struct code {
 	uint16_t machine; /* as in an ELF header */
 };
 
-/** A loop in the machine code, over all contexts. */
+/** Some of profile.steps, which are sites. */
+struct steps {
+	uint32_t first, count;
+};
+
+enum loop_mark {
+	LOOP_UNROLLED = 1 << 0,
+	LOOP_SPLIT = 1 << 1, /* the optimiser has made several loops of one */
+	LOOP_MARKS = 1 << 2,
+};
+
+/** A loop as it was compiled. Those with the same site and id add up. */
 struct loop {
 	uint32_t site;
 	int64_t entries, iterations;
 	int64_t flop; /* of its own code and the loops in it; not of what it calls */
+
+	/* Only a compiler knows the rest, so it is all 0 without an id. */
+	uint32_t id;	/* the same in each run, and in each build of an unchanged function */
+	uint32_t node;	/* the context in which it ran, or PERUN_ROOT for any */
+	int64_t bytes;	/* loaded and stored, by the same code as the flop */
+	uint32_t depth; /* 1 for an outermost loop */
+	uint32_t vector_width; /* in lanes; 1 if it is scalar */
+	uint32_t marks;
+	struct steps lines; /* of that same code, in no order */
+};
+
+enum path_kind {
+	PATH_WHOLE,
+	PATH_BLOCK,
+	PATH_EDGE,
+	PATH_KINDS,
+};
+
+/** Where a whole path begins or ends. */
+enum path_end {
+	PATH_AT_CALL, /* the function's entry, or its return */
+	PATH_AT_LOOP, /* a loop's head, or the edge back to it */
+	PATH_AT_CUT,  /* where the paths became too many */
+	PATH_ENDS,
+};
+
+/** A way through a function without a repeat, or a piece of one. Equal ones add up. */
+struct path {
+	uint32_t function;
+	uint32_t id; /* among its function's of that kind; edits elsewhere do not change it */
+	uint8_t kind, begins, ends;
+	int64_t count;
+	int64_t instructions; /* of the compiler's, in one pass */
+	struct steps lines;   /* in their order */
 };
 
 /** How many calls of a function took a time in a range. */
@@ -180,6 +225,8 @@ struct perun_profile {
 	uint32_t depth; /* of the deepest node; the root has 0 */
 	VEC(struct site) sites;
 	VEC(struct loop) loops;
+	VEC(struct path) paths;
+	VEC(uint32_t) steps;
 	VEC(struct code) codes;
 	VEC(uint8_t) code_bytes;
 	/** In no order. Filters by stack or time drop them. */
