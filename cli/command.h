@@ -40,7 +40,7 @@ struct arguments {
 	const char *threshold;
 	const char *sort, *limit, *min_percent, *colour;
 	const char *html, *max_frames;
-	bool no_source;
+	bool no_source, blocks, edges;
 
 	VEC(struct group_values) groups;
 };
@@ -103,7 +103,7 @@ extern const struct command record_command, import_command, list_command, rm_com
 
 extern const struct command log_command, bisect_command, query_command, sql_command;
 
-extern const struct command check_command, ktrace_command;
+extern const struct command paths_command, check_command, ktrace_command;
 
 extern const struct command gdb_command;
 extern const struct command callgraph_command, reconstruct_command;

@@ -8,10 +8,7 @@ const struct option_group html_options = {
 	"The page, and sources",
 	(const struct option_spec[]){
 		OPTION("html", 0, "FILE", html, "write one HTML file with all views"),
-		OPTION("source-dir", 0, "DIR", annotate.sources.directories,
-		       "look for sources here; may be repeated"),
-		OPTION("prefix-map", 0, "OLD=NEW", annotate.sources.prefix_maps,
-		       "sources have moved like this; may be repeated"),
+		SOURCE_OPTIONS,
 		OPTION("no-source", 0, NULL, no_source, "put no source text into the page"),
 		OPTION("max-frames", 0, "N", max_frames,
 		       "keep about N frames, 0 for all; else 300000"),

@@ -8,6 +8,12 @@ extern const struct option_group view_options, compare_options;
 
 #define PROFILE_HELP "A profile is a stored name, a file, or run:ID; '-' is standard input."
 
+#define SOURCE_OPTIONS                                                           \
+	OPTION("source-dir", 0, "DIR", annotate.sources.directories,             \
+	       "look for sources here; may be repeated"),                        \
+		OPTION("prefix-map", 0, "OLD=NEW", annotate.sources.prefix_maps, \
+		       "sources have moved like this; may be repeated")
+
 enum {
 	ROWS_ON_A_TERMINAL = 25
 };

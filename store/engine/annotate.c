@@ -4,8 +4,7 @@
 #include "model/costs.h"
 
 enum {
-	CONTEXT_LINES = 3,
-	TAB_WIDTH = 8
+	CONTEXT_LINES = 3
 };
 
 struct annotator {
@@ -61,14 +60,9 @@ static struct perun_error *add_line(struct annotator *annotator, annotated_row_v
 	row.follows_gap = last && (last->file != row.file || last->line + 1 != row.line);
 	if (row.line - 1 >= annotator->source.lines.count)
 		return vec_push(rows, row);
-	struct span line = annotator->source.lines.at[row.line - 1];
 	SCOPED_VEC byte_vec text = { 0 };
-	for (const char *at = line.at; at < span_end(line); at++)
-		TRY(*at == '\t' ? vec_append(&text, "        ", TAB_WIDTH - text.count % TAB_WIDTH)
-				: vec_push(&text, *at ? *at : ' '));
-	TRY(string_keep(&annotator->result->strings,
-			text.count ? (struct span){ text.at, text.count } : span_of(""),
-			&row.text));
+	TRY(source_line_text(&annotator->source, row.line, &text));
+	TRY(string_keep(&annotator->result->strings, span_of(text.at), &row.text));
 	return vec_push(rows, row);
 }
 

@@ -99,11 +99,11 @@ struct perun_error *own_source_open(struct own_sources *sources, const char *pat
 	TRY(ALLOCATE(source, 1));
 	*ret = sources->opened.at[sources->opened.count++] = source;
 	*source = (struct own_source){ path, run };
-	if (!sources->roots.count)
+	if (!sources->roots.count && !sources->takes_any)
 		return NULL;
 	TRY(error_forgive(source_file_open(sources->search, path, &source->file)));
 	AUTO_FREE char *real = source->file.path ? realpath(source->file.path, NULL) : NULL;
-	if (!real || !is_own(sources, real)) {
+	if (!real || !(sources->takes_any || is_own(sources, real))) {
 		source_file_release(&source->file);
 		return NULL;
 	}

@@ -17,6 +17,7 @@ struct own_source {
 
 struct own_sources {
 	const struct source_search *search;
+	bool takes_any; /* as the text is for the user alone */
 	VEC(char *) roots;
 	VEC(struct own_source *) opened;
 };

@@ -3,7 +3,8 @@
 #include <sys/stat.h>
 
 enum {
-	MAX_SOURCE_BYTES = 256 << 20
+	MAX_SOURCE_BYTES = 256 << 20,
+	TAB_WIDTH = 8,
 };
 
 struct perun_error *source_search_check(const struct source_search *search)
@@ -80,4 +81,16 @@ struct perun_error *source_file_open(const struct source_search *search, const c
 		vec_for_each(directory, &search->directories)
 			TRY(try_path(ret, *directory, end));
 	return try_path(ret, "", path);
+}
+
+struct perun_error *source_line_text(const struct source_file *file, uint32_t number,
+				     byte_vec *text)
+{
+	struct span line =
+		number - 1 < file->lines.count ? file->lines.at[number - 1] : span_of("");
+	text->count = 0;
+	for (const char *at = line.at; at < span_end(line); at++)
+		TRY(*at == '\t' ? vec_append(text, "        ", TAB_WIDTH - text->count % TAB_WIDTH)
+				: vec_push(text, *at ? *at : ' '));
+	return vec_push(text, '\0');
 }

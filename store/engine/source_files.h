@@ -25,3 +25,8 @@ void source_file_release(struct source_file *file);
 
 /** Replace its text with @content, which is left empty. */
 struct perun_error *source_file_set(struct source_file *file, byte_vec *content) MUST_CHECK;
+
+/** Replace @text with that line, counted from 1, with spaces for tabs and a NUL; "" if there is
+ * none. */
+struct perun_error *source_line_text(const struct source_file *file, uint32_t number,
+				     byte_vec *text) MUST_CHECK;

@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "base/cpu.h"
 #include "record/figures.h"
 #include "symbols/elf_file.h"
 
@@ -19,19 +20,6 @@ static struct perun_error *offer_fact(struct perun_profile *profile, enum run_fa
 	return **known ? NULL : profile_keep(profile, value, known);
 }
 
-static struct perun_error *describe_cpu(struct perun_profile *profile)
-{
-	AUTO(input) *input = NULL;
-	TRY(input_open("/proc/cpuinfo", NULL, &input));
-	for (struct span line;;) {
-		TRY(input_line(input, &line));
-		if (!line.at)
-			return NULL;
-		if (span_drop_prefix(&line, "model name\t: "))
-			return offer_fact(profile, RUN_CPU, line);
-	}
-}
-
 struct perun_error *describe_machine(struct perun_profile *profile)
 {
 	struct utsname here;
@@ -40,7 +28,9 @@ struct perun_error *describe_machine(struct perun_profile *profile)
 		TRY(offer_fact(profile, RUN_KERNEL, span_of(here.release)));
 		TRY(offer_fact(profile, RUN_ARCHITECTURE, span_of(here.machine)));
 	}
-	return *profile->runs.at->facts[RUN_CPU] ? NULL : error_forgive(describe_cpu(profile));
+	AUTO_FREE char *cpu = NULL;
+	TRY(cpu_model(&cpu));
+	return cpu ? offer_fact(profile, RUN_CPU, span_of(cpu)) : NULL;
 }
 
 /* By the build id, the store can tell a rebuild from a repeat. */

@@ -157,14 +157,16 @@ struct perun_error *table_print(const struct terminal *terminal, const struct ta
 			layout.widths[i] = MAX(layout.widths[i], width);
 		}
 	}
+	bool has_titles = false;
 	for (size_t i = 0; i < column_count; i++) {
+		has_titles |= *columns[i].title != 0;
 		cells[i] = (struct cell){ .text = columns[i].title, .style = STYLE_BOLD };
 		if (layout.widths[i])
 			layout.widths[i] =
 				MAX(layout.widths[i], printable_width(span_of(columns[i].title)));
 	}
 	fit_columns(&layout);
-	if (rows)
+	if (rows && has_titles)
 		print_row(&layout, cells);
 	for (size_t row = 0; row < rows && !ferror(terminal->out); row++) {
 		memset(cells, 0, column_count * sizeof(*cells));

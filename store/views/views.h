@@ -89,12 +89,6 @@ struct perun_error *annotations_print(const struct annotations *annotations, siz
 				      const struct terminal *terminal) MUST_CHECK;
 void annotations_json(struct json *json, const struct annotations *annotations);
 
-/** At most @limit loops of a profile that was opened with its streams. */
-struct perun_error *loops_print(const struct perun_profile *profile, size_t limit,
-				const struct terminal *terminal) MUST_CHECK;
-struct perun_error *loops_json(const struct perun_profile *profile, size_t limit,
-			       FILE *out) MUST_CHECK;
-
 /** The histograms of at most @limit functions of a profile that was opened with its streams. */
 struct perun_error *latencies_print(const struct perun_profile *profile, size_t limit,
 				    const struct terminal *terminal) MUST_CHECK;

@@ -72,6 +72,7 @@ static struct perun_error *add_document(struct page_data *data)
 	TRY(add_listings(data));
 	TRY(add_activity(data));
 	TRY(add_heap(data));
+	TRY(add_loops(data));
 	json_close(json, '}');
 	return NULL;
 }

@@ -39,6 +39,7 @@ struct perun_error *add_functions(struct page_data *data) MUST_CHECK;
 struct perun_error *add_tree(struct page_data *data) MUST_CHECK;
 struct perun_error *add_activity(struct page_data *data) MUST_CHECK;
 struct perun_error *add_heap(struct page_data *data) MUST_CHECK;
+struct perun_error *add_loops(struct page_data *data) MUST_CHECK;
 struct perun_error *add_listings(struct page_data *data) MUST_CHECK;
 
 /* And these, members of the object for one metric. */

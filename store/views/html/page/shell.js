@@ -6,6 +6,7 @@ import { flameView } from "./flame_view.js";
 import { momentText } from "./format.js";
 import { functionView } from "./function_view.js";
 import { functionsView } from "./functions_view.js";
+import { loopsView } from "./loops_view.js";
 import { measureOf } from "./measure.js";
 import { overview } from "./overview.js";
 import { stacksView } from "./stacks_view.js";
@@ -27,6 +28,7 @@ function presentTabs() {
     { id: "", title: "Overview", create: overview },
     ...(data.metrics.length ? ofStacks : []),
     ...(data.activity || data.heap ? [{ id: "time", title: "Time", create: timeView }] : []),
+    ...(data.surveys.length ? [{ id: "loops", title: "Loops", create: loopsView }] : []),
   ];
 }
 
@@ -64,6 +66,7 @@ function rangeRemarks(range) {
 function remarksFor({ id }) {
   const range = chosenRange();
   const filtered = data.filters && `Filtered with ${data.filters}.`;
+  if (id === "loops") return `${filtered} ${range ? "Loops are of whole runs." : ""}`.trim();
   if (!data.metrics.length || id === "time") return filtered;
   return [
     filtered,

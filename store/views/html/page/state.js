@@ -20,6 +20,7 @@ const EMPTY_STATE = {
   stack: "",
   run: "",
   fit: "",
+  loop: "",
 };
 
 /** @typedef {typeof EMPTY_STATE} State */

@@ -103,6 +103,35 @@
  */
 
 /**
+ * As in "perun loops --json". Only a compiler's loops have the members from `id` on.
+ * @typedef {object} Loop
+ * @property {string} function
+ * @property {string?} file
+ * @property {number?} line
+ * @property {string?} address
+ * @property {number} entries
+ * @property {number} iterations
+ * @property {number?} trips
+ * @property {number} flop
+ * @property {string} [id]
+ * @property {number} [bytes]
+ * @property {number?} [intensity]
+ * @property {boolean} [vectorised]
+ * @property {number} [vector_width]
+ * @property {boolean} [unrolled]
+ * @property {boolean} [split]
+ * @property {number?} [time]
+ * @property {number?} [flop_per_second]
+ */
+
+/** @typedef {{side: number, count: number, loops: Loop[], functions: Column}} Survey */
+
+/**
+ * @typedef {{scalarFlop: number, vectorFlop: number, vectorBits: number, cacheBytes: number,
+ *   memoryBytes: number}} Roofs
+ */
+
+/**
  * @typedef {object} PageData
  * @property {string} version
  * @property {string} filters
@@ -116,6 +145,8 @@
  * @property {boolean} listingsAreCut
  * @property {Activity} [activity]
  * @property {{sites: Column, curves: HeapCurve[]}} [heap]
+ * @property {Survey[]} surveys
+ * @property {Roofs} [roofs]
  */
 
 /** @typedef {{element: HTMLElement, update: () => void}} View */
