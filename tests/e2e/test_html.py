@@ -198,7 +198,8 @@ def test_names_stay_text(perun, page):
 def test_any_shape_and_any_fragment(perun, page, text):
     pair(perun, text, text + "other 3\n")
     shown = page(perun, "diff", "before", "after",
-                 at="view=x&metric=%&function=9e9&zoom=zz.-1&stack=999999&range=5-1&search=(&sort=x")
+                 at="view=x&metric=%&function=9e9&zoom=zz.-1&stack=999999&range=5-1&search=("
+                    "&sort=x")
     for key in "2345":
         shown.press(key)
         assert shown.text("nav [aria-current=true]") == TABS[int(key) - 1]

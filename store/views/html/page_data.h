@@ -45,4 +45,4 @@ struct perun_error *add_listings(struct page_data *data) MUST_CHECK;
 /* And these, members of the object for one metric. */
 struct perun_error *add_function_costs(struct page_data *data, size_t metric) MUST_CHECK;
 struct perun_error *add_frame_costs(struct page_data *data, size_t metric) MUST_CHECK;
-struct perun_error *add_history(struct page_data *data, size_t metric) MUST_CHECK;
+struct perun_error *add_history(struct page_data *data, size_t index) MUST_CHECK;
