@@ -96,6 +96,8 @@ struct command {
 	/** *@status starts as EXIT_FINE. An error gives EXIT_ERROR. */
 	struct perun_error *(*run)(struct arguments *arguments, struct perun_store *store,
 				   int *status);
+	/** In place of run(), for a command that reads its words by itself, and has no store. */
+	struct perun_error *(*run_words)(char **words);
 };
 
 extern const struct command record_command, import_command, list_command, rm_command,
@@ -106,6 +108,7 @@ extern const struct command log_command, bisect_command, query_command, sql_comm
 extern const struct command paths_command, check_command, ktrace_command;
 
 extern const struct command gdb_command;
+extern const struct command cc_command, cxx_command;
 extern const struct command callgraph_command, reconstruct_command;
 
 /* options.c */

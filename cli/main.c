@@ -10,7 +10,8 @@ static const struct command *const commands[] = {
 	&record_command, &ktrace_command, &import_command,    &list_command,	    &log_command,
 	&bisect_command, &rm_command,	  &report_command,    &diff_command,	    &check_command,
 	&query_command,	 &sql_command,	  &merge_command,     &loops_command,	    &paths_command,
-	&export_command, &gdb_command,	  &callgraph_command, &reconstruct_command,
+	&export_command, &gdb_command,	  &callgraph_command, &reconstruct_command, &cc_command,
+	&cxx_command,
 };
 
 static void print_help(FILE *out)
@@ -69,6 +70,11 @@ static struct perun_error *run(int argc, char **argv, int *status)
 	const struct command *command;
 	SCOPED(arguments) arguments = { .open.read.progress = console_progress() };
 	TRY(find_command(argv[wants_help], &command));
+	if (command->run_words && !wants_help) {
+		if (argc != 2 || (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0))
+			return command->run_words(argv + 1);
+		wants_help = true;
+	}
 	if (!wants_help)
 		TRY(parse_arguments(command, argc, argv, &arguments, &wants_help));
 	if (wants_help) {

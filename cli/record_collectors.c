@@ -9,6 +9,7 @@ static const struct collector time_collector = {
 
 extern const struct collector valgrind_collector, perf_collector;
 extern const struct collector heap_collector;
+extern const struct collector llvm_collector;
 extern const struct collector callgrind_collector, cachegrind_collector, massif_collector,
 	dhat_collector, memcheck_collector;
 
@@ -22,6 +23,7 @@ const struct collector *const collectors[] = {
 &valgrind_collector,
 	&gdb_collector,
 	&heap_collector,
+	&llvm_collector,
 	&callgrind_collector,
 	&cachegrind_collector,
 	&massif_collector,

@@ -50,6 +50,7 @@ $(BUILD)/lint/%.tidy: % $(filter %.h,$(LINT_FILES)) $(filter %.clang-tidy,$(LINT
 		-Xclang -analyzer-config -Xclang max-nodes=40000 \
 		$(if $(filter valgrind-tool/% tests/workloads/%,$<),$(VALGRIND_CPPFLAGS) -Ivalgrind-tool) \
 		$(if $(filter store/sql/extension/%,$<),-DPERUN_SQLITE_EXTENSION) \
+		$(if $(filter contrib/llvm/pass/%,$<),$(LLVM_CPPFLAGS)) \
 		$(if $(filter bpf/kernel/%,$<),$(BPF_FLAGS)) \
 		$(if $(filter %.h,$<),-Wno-pragma-once-outside-header) >$@.log 2>&1 || \
 		{ cat $@.log; rm -f $@; exit 1; }

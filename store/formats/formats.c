@@ -8,6 +8,7 @@
 static const struct format *const formats[] = {
 	&perf_data_format, &part_format,
 	&heap_format,
+	&llvm_format,
 	&pprof_format,
 	&massif_format,
 	&dhat_format,

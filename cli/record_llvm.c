@@ -1,0 +1,59 @@
+/* The collector "llvm": it runs a program that "perun cc" has built. */
+#include "cli/record.h"
+#include "contrib/llvm/read/reader.h"
+
+struct llvm_choices {
+	const char *tally;
+};
+
+static const struct own_options options = {
+	{ "With llvm",
+	  (const struct option_spec[]){
+		  OPTION_IN(llvm_choices, "tally", 0, "FILE", tally,
+			    "count in FILE and keep it, for 'perun import'"),
+		  { 0 },
+	  } },
+	sizeof(struct llvm_choices),
+};
+
+static struct perun_error *configure(void *state, const void *values,
+				     const struct recording *recording)
+{
+	struct llvm_choices *choices = state;
+	*choices = *(const struct llvm_choices *)values;
+	return choices->tally && recording_is_series(recording)
+		       ? fail("--tally is for a single run")
+		       : NULL;
+}
+
+static struct perun_error *prepare(void *state, struct execution *execution)
+{
+	const char *path = ((const struct llvm_choices *)state)->tally;
+	if (!path)
+		TRY(execution_file(execution, "run.tally", &path));
+	TRY(tally_create(path, execution->command, execution->recording->start_paused));
+	AUTO_FREE char *absolute = realpath(path, NULL);
+	TRY(string_keep(&execution->strings, span_of(absolute ? absolute : path),
+			&execution->raw_file));
+	return execution_set_variable(execution, TALLY_VARIABLE, execution->raw_file);
+}
+
+static struct perun_error *read_output(void *state, struct execution *execution,
+				       struct perun_profile **ret)
+{
+	(void)state;
+	struct read_options reading = execution->recording->reading;
+	reading.allow_empty = execution->exit_status > 0;
+	return read_profile(execution->raw_file, &reading, ret);
+}
+
+const struct collector llvm_collector = {
+	.name = "llvm",
+	.distorts = true,
+	.pauses = true,
+	.options = &options,
+	.state_size = sizeof(struct llvm_choices),
+	.configure = configure,
+	.prepare = prepare,
+	.read = read_output,
+};

@@ -1,0 +1,58 @@
+/*
+ * The tally file. All processes of a recording map it and count in it, so it is whole at any
+ * moment. A page with the head is followed by chunks of whole pages, with records in them. Pages
+ * that no one wrote to are holes.
+ */
+#pragma once
+
+#include "contrib/llvm/description.h"
+
+#define TALLY_MAGIC "PERUNLLV"
+#define TALLY_VARIABLE "PERUN_LLVM_TALLY"
+
+enum {
+	TALLY_PAGE = 4096,
+	TALLY_NAME_BYTES = 16,
+};
+
+struct tally_head {
+	char magic[8];
+	uint32_t version;
+	uint32_t starts_paused;
+	uint64_t size;		   /* as far as it is given out */
+	uint32_t modules, threads; /* the last id of each; they count from 1 */
+	uint32_t processes;	   /* that have joined */
+	uint32_t failures;	   /* how often one had to count outside the file */
+	uint32_t foreign_modules;  /* those of another version */
+	uint32_t pauses;
+	char machine[72], kernel[72], architecture[72];
+	char command[2048];
+};
+
+struct tally_chunk {
+	uint64_t size, used; /* in bytes, with this header */
+	uint32_t thread;     /* an id; 0 in a module's chunk */
+	int32_t pid, tid;    /* the latter is -1 if threads take turns in it */
+	uint32_t unused;
+	char process[TALLY_NAME_BYTES], name[TALLY_NAME_BYTES];
+};
+
+enum tally_kind {
+	TALLY_MODULE,	/* a tally_object, and a description */
+	TALLY_COUNTERS, /* 64 bits each */
+	/* Primitives add theirs before this line. */
+	TALLY_KINDS
+};
+
+struct tally_record {
+	uint32_t kind;
+	uint32_t module; /* an id, or 0 */
+	uint64_t size;	 /* of what follows, a multiple of 8 */
+};
+
+/** The program or library that a module is in. */
+struct tally_object {
+	uint8_t build_id[20];
+	uint32_t build_id_size;
+	char path[1000];
+};
