@@ -17,6 +17,7 @@ const struct option_group filter_options = {
 	(const struct option_spec[]){
 		OPTION("thread", 0, "ID|GLOB", open.filter.threads, "only these threads"),
 		OPTION("process", 0, "ID|GLOB", open.filter.processes, "only these processes"),
+		OPTION("task", 0, "GLOB", open.filter.tasks, "only inside such a task or region"),
 		OPTION("time", 0, "FROM..TO", time, "only this part of each run, such as 1s..2.5s"),
 		OPTION("focus", 0, "GLOB", open.filter.focus, "only stacks with such a function"),
 		OPTION("exclude", 0, "GLOB", open.filter.exclude, "no stacks with such a function"),

@@ -13,11 +13,11 @@ static const struct own_options options = {
 	  (const struct option_spec[]){
 		  OPTION_IN(
 			  record_choices, "with", 0, "COLLECTOR,...", with,
-			  "perf (default), time, valgrind, heap, gdb, callgrind, cachegrind, massif, dhat, memcheck"),
+			  "perf (default), time, itt, valgrind, heap, gdb, callgrind, cachegrind, massif, dhat, memcheck"),
 		  OPTION_IN(record_choices, "versus", 0, "NAME", versus,
 			    "take turns with the command after '" SEPARATOR "', stored as NAME"),
 		  OPTION_IN(record_choices, "start-paused", 0, NULL, start_paused,
-			    "with perf or valgrind: count nothing until resumed"),
+			    "with perf, valgrind or itt: count nothing until resumed"),
 		  { 0 },
 	  } },
 	sizeof(struct record_choices),
@@ -59,7 +59,7 @@ static struct perun_error *configure(const struct arguments *arguments,
 			if (!row->attaches && (recording->pids || recording->all_cpus))
 				return fail("--with %s goes with neither --pid nor --all-cpus",
 					    row->name);
-			if (!row->pauses && recording->start_paused)
+			if (!row->pauses && recording->start_paused && !step_is_steered(step))
 				return fail("--with %s cannot --start-paused", row->name);
 			const void *values =
 				row->options ? values_of(arguments, row->options)->values : NULL;

@@ -14,6 +14,7 @@ extern const struct collector callgrind_collector, cachegrind_collector, massif_
 	dhat_collector, memcheck_collector;
 
 extern const struct collector gdb_collector;
+extern const struct collector itt_collector;
 
 /* Those that share their options stand together. */
 /* clang-format off */
@@ -21,6 +22,7 @@ const struct collector *const collectors[] = {
 	&perf_collector,
 	&time_collector,
 &valgrind_collector,
+	&itt_collector,
 	&gdb_collector,
 	&heap_collector,
 	&llvm_collector,

@@ -96,8 +96,8 @@ static struct perun_error *prepare(void *state, struct execution *execution)
 	const char *path = heap->choices->ledger;
 	if (!path)
 		TRY(execution_file(execution, "run.heap", &path));
-	TRY(ledger_create(path, execution->command, (uint32_t)heap->max_depth,
-			  heap->choices->exact));
+	TRY(ledger_create(path, execution->command, (uint32_t)heap->max_depth, heap->choices->exact,
+			  execution->recording->start_paused));
 	AUTO_FREE char *absolute = realpath(path, NULL);
 	TRY(string_keep(&execution->strings, span_of(absolute ? absolute : path),
 			&execution->raw_file));

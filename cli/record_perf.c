@@ -52,6 +52,11 @@ static bool asks_for(const struct perf_choices *choices, const char *text)
 	return false;
 }
 
+static bool chooses_clock(const struct perf_choices *choices)
+{
+	return asks_for(choices, "-k") || asks_for(choices, "--clockid");
+}
+
 /* Two commands are recorded alike, or the overhead would pass for a difference. */
 static struct perun_error *all_have_frame_pointers(const struct recording *recording, bool *ret)
 {
@@ -125,7 +130,7 @@ static struct perun_error *configure(void *state, const void *values,
 	if (recording->start_paused)
 		TRY(pass(perf, "--delay", "-1"));
 	/* The clock of jitdump files. perf refuses to be given two. */
-	if (!asks_for(choices, "-k") && !asks_for(choices, "--clockid"))
+	if (!chooses_clock(choices))
 		TRY(pass(perf, "--clockid", "monotonic"));
 	/* A thread's return to its CPU ends a wait, and no event of its own reports that. */
 	if (asks_for(choices, "sched_switch") || asks_for(choices, "context-switches"))
@@ -133,10 +138,17 @@ static struct perun_error *configure(void *state, const void *values,
 	return vec_append(&perf->session.options, choices->words.at, choices->words.count);
 }
 
+static bool may_pause(const struct execution *execution)
+{
+	return execution->recording->start_paused || step_is_steered(execution->step);
+}
+
 static struct perun_error *prepare(void *state, struct execution *execution)
 {
 	struct perf_state *perf = state;
-	if (!execution->recording->start_paused)
+	if (step_is_steered(execution->step) && chooses_clock(perf->choices))
+		return fail("tasks are timed by the monotonic clock; leave out perf's --clockid");
+	if (!may_pause(execution))
 		return NULL;
 	perf->control_path = perf->choices->control;
 	if (!perf->control_path)
@@ -152,11 +164,12 @@ static struct perun_error *attach(void *state, struct execution *execution)
 		TRY(execution_file(execution, "perf.data", &perf->session.output));
 	execution->raw_file = perf->session.output;
 	TRY(perf_attach(&perf->session, execution));
-	if (!execution->recording->start_paused)
+	if (!may_pause(execution))
 		return NULL;
 	TRY(perf_control_open(&perf->control, &perf->session, perf->control_path,
 			      execution->command && !execution->recording->all_cpus));
-	if (!perf->choices->control && !recording_is_series(execution->recording))
+	if (!perf->choices->control && !recording_is_series(execution->recording) &&
+	    !step_is_steered(execution->step))
 		say("perf is paused until 'echo resume >%s'", perf->control_path);
 	return NULL;
 }

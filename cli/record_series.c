@@ -53,6 +53,11 @@ static void harvest_release(struct harvest *harvest)
 static struct perun_error *read_profiles(struct execution *execution, struct harvest *harvest)
 {
 	vec_for_each(member, &execution->step->members) {
+		if (member->collector->amend && harvest->profiles.count) {
+			TRY(member->collector->amend(member->state, execution,
+						     harvest->profiles.at));
+			continue;
+		}
 		if (!member->collector->read)
 			continue;
 		TRY(vec_push(&harvest->profiles, NULL));

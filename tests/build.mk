@@ -47,6 +47,17 @@ check-kernel-debug:
 	contrib/deps/install test
 	$(MAKE) run-tests TESTS=tests/large
 
+# conda-forge's Julia takes 1.3 GB, so this is no part of "check" either.
+JULIA ?= $(BUILD)/julia/bin/julia
+$(BUILD)/julia/bin/julia:
+	micromamba create -y -p $(abspath $(BUILD))/julia --override-channels -c conda-forge julia
+
+.PHONY: check-julia
+check-julia: $(JULIA)
+	$(MAKE) $(JOBS) all
+	JULIA=$(abspath $(JULIA)) BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTHON) -m pytest -q -c tests/pytest.ini tests/julia
+
 $(BUILD)/bin/replay-events: $(BUILD)/objects/tests/bench/inputs/replay-events.o \
 		$(BUILD)/objects/libperun.a
 	$(call say,LINK)

@@ -26,7 +26,8 @@ enum {
 struct ledger_head {
 	char magic[8];
 	uint32_t version;
-	uint32_t max_depth, is_exact;
+	uint32_t max_depth;
+	uint16_t is_exact, is_paused;
 	uint32_t stopped_images; /* they ran out of memory, or could not extend the file */
 	uint64_t size;		 /* claimed so far */
 	char machine[72], kernel[72];

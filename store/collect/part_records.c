@@ -258,7 +258,7 @@ static struct perun_error *read_function(struct part_reader *reader, struct span
 
 static struct perun_error *read_region(struct part_reader *reader, struct span *fields)
 {
-	struct function region = { .object = "[region]" };
+	struct function region = { .object = REGION_OBJECT };
 	uint64_t id = 0;
 	uint32_t function;
 	TRY(take_number(fields, &id));

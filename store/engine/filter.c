@@ -10,6 +10,7 @@ void filter_release(struct filter *filter)
 {
 	vec_release(&filter->threads);
 	vec_release(&filter->processes);
+	vec_release(&filter->tasks);
 	vec_release(&filter->focus);
 	vec_release(&filter->exclude);
 	vec_release(&filter->hide);
@@ -28,7 +29,8 @@ static bool by_stack(const struct filter *filter)
 bool filter_is_empty(const struct filter *filter)
 {
 	return !by_thread(filter) && !by_stack(filter) && !filter->hide.count && !filter->by_time &&
-	       !filter->where && !filter->fold_recursion && !filter->hide_templates;
+	       !filter->tasks.count && !filter->where && !filter->fold_recursion &&
+	       !filter->hide_templates;
 }
 
 struct perun_error *filter_set_time(struct filter *filter, const char *range)
@@ -136,6 +138,47 @@ static struct perun_error *select_stacks(const struct filter *filter,
 	return NULL;
 }
 
+/* Start *@selected as all true, unless another filter has made it. */
+static struct perun_error *select_all_at_first(bool **selected, size_t count)
+{
+	if (*selected)
+		return NULL;
+	TRY(ALLOCATE(*selected, count));
+	memset(*selected, true, count);
+	return NULL;
+}
+
+/* A label names only the innermost task, so regions come first: they hold those inside them. */
+static struct perun_error *select_tasks(const pattern_vec *patterns,
+					const struct perun_profile *profile, bool **stacks,
+					bool **threads)
+{
+	AUTO_FREE bool *matching = NULL;
+	AUTO_FREE bool *inside = NULL;
+	bool has_regions = false;
+	TRY(select_functions(patterns, profile, &matching));
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		bool is_region = !strcmp(profile->functions.at[i].object, REGION_OBJECT);
+		matching[i] &= is_region;
+		has_regions |= is_region;
+	}
+	if (!has_regions) {
+		TRY(select_all_at_first(threads, profile->threads.count));
+		for (size_t i = 0; i < profile->threads.count; i++)
+			(*threads)[i] &= *profile->threads.at[i].task &&
+					 any_matches(patterns, profile->threads.at[i].task);
+		return NULL;
+	}
+	TRY(ALLOCATE(inside, profile->nodes.count));
+	TRY(select_all_at_first(stacks, profile->nodes.count));
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		const struct node *node = &profile->nodes.at[i];
+		inside[i] = i && (inside[node->parent] || matching[node->function]);
+		(*stacks)[i] &= inside[i];
+	}
+	return NULL;
+}
+
 static struct perun_error *check_times(struct perun_builder *builder,
 				       const struct perun_profile *profile, const char *option)
 {
@@ -210,6 +253,8 @@ static struct perun_error *add_selected(const struct filter *filter, struct wher
 		TRY(check_pids(builder, profile, threads));
 	if (by_stack(filter))
 		TRY(select_stacks(filter, profile, &stacks));
+	if (filter->tasks.count)
+		TRY(select_tasks(&filter->tasks, profile, &stacks, &threads));
 	if (filter->hide.count)
 		TRY(select_functions(&filter->hide, profile, &hidden));
 	struct selection selection = {

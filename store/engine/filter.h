@@ -8,6 +8,7 @@ typedef VEC(const char *) pattern_vec;
 
 struct filter {
 	pattern_vec threads, processes;	   /* these may be ids too */
+	pattern_vec tasks;		   /* keep what happened inside such a task */
 	pattern_vec focus;		   /* keep the stacks that have such a function */
 	pattern_vec exclude;		   /* drop the stacks that have one */
 	pattern_vec hide;		   /* drop such frames, and keep their cost */

@@ -59,12 +59,24 @@ static size_t directory(const char *name, const char *at)
 	return (size_t)((const char *)memrchr(at, '/', length) - at) + 1;
 }
 
+/* Julia numbers its functions in the order in which it compiles them. */
+static size_t julia_number(const char *name, const char *at)
+{
+	if (*at != '_' || !is_digit(at[1]) || at[1 + strspn(at + 1, DIGITS)])
+		return 0;
+	static const char *const prefixes[] = { "julia_", "jfptr_", "japi1_", "japi3_" };
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (starts(name, prefixes[i]) && at > name + strlen(prefixes[i]))
+			return strlen(at);
+	return 0;
+}
+
 static size_t of_the_build(const char *name, const char *at)
 {
 	if (*at == '_' && at > name && !strcmp(at, ALLOCATOR_SUFFIX))
 		return strlen(at);
 	if (is_word(*at))
-		return 0;
+		return julia_number(name, at);
 	if (starts(at, "::h") && strspn(at + 3, HEX) == 16 && !is_word(at[19]))
 		return 19;
 	size_t digits = *at == '[' && at > name ? strspn(at + 1, HEX) : 0;

@@ -10,6 +10,7 @@ static const struct format *const formats[] = {
 	&heap_format,
 	&llvm_format,
 	&pprof_format,
+	&itt_format,
 	&massif_format,
 	&dhat_format,
 	&memcheck_format,

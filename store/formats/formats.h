@@ -45,6 +45,7 @@ struct format {
 extern const struct format part_format, heap_format;
 extern const struct format llvm_format;
 extern const struct format perf_data_format, perf_script_format, folded_format;
+extern const struct format itt_format;
 extern const struct format callgrind_format, cachegrind_format;
 extern const struct format gecko_format, perf_stat_format;
 extern const struct format massif_format, dhat_format, memcheck_format;

@@ -14,7 +14,7 @@ static void layout_release(struct layout *layout)
 
 static bool is_same_thread(const struct thread *a, const struct thread *b)
 {
-	return a->pid == b->pid && a->tid == b->tid && a->task == b->task;
+	return a->pid == b->pid && a->tid == b->tid;
 }
 
 /* Without times nothing tells which name came last, so each name gets a track. */
@@ -23,8 +23,7 @@ static struct perun_error *find_track(struct layout *layout, uint32_t thread, ui
 	struct gecko_writer *writer = layout->writer;
 	if (UNLIKELY(!writer->track_of[thread])) {
 		const struct thread *who = &writer->profile->threads.at[thread];
-		uint32_t hash = hash_pair((uint64_t)(uint32_t)who->pid << 32 | (uint32_t)who->tid,
-					  (uintptr_t)who->task);
+		uint32_t hash = hash_pair((uint32_t)who->pid, (uint32_t)who->tid);
 		uint32_t track = id_table_find(&layout->by_thread, hash, id,
 					       is_same_thread(gecko_thread_of(writer, id), who));
 		if (track == NONE) {
@@ -40,6 +39,11 @@ static struct perun_error *find_track(struct layout *layout, uint32_t thread, ui
 	return NULL;
 }
 
+static bool differ_in_task_alone(const struct thread *a, const struct thread *b)
+{
+	return a->task != b->task && a->name == b->name && a->process == b->process;
+}
+
 /* Note that @thread was seen at @time, and mark the moment if it has a new name. */
 static struct perun_error *visit(struct layout *layout, uint32_t thread, int64_t time,
 				 uint32_t *ret)
@@ -50,7 +54,8 @@ static struct perun_error *visit(struct layout *layout, uint32_t thread, int64_t
 	track->end = MAX(track->end, time);
 	uint32_t before = track->thread;
 	track->thread = thread;
-	if (LIKELY(before == thread))
+	const struct thread *threads = layout->writer->profile->threads.at;
+	if (LIKELY(before == thread) || differ_in_task_alone(&threads[before], &threads[thread]))
 		return NULL;
 	return vec_push(
 		&layout->writer->markers,

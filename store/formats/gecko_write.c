@@ -162,9 +162,10 @@ static struct perun_error *write_identity(const struct gecko_writer *writer, siz
 	const struct gecko_track *track = &writer->tracks.at[index];
 	const struct thread *thread = gecko_thread_of(writer, index);
 	AUTO_FREE char *name = NULL;
-	TRY(format_string(&name, *thread->task ? "%s (%s)" : "%s%s",
-			  track->thread == PERUN_NO_THREAD ? GECKO_NO_THREAD : thread->name,
-			  thread->task));
+	/* With times, a thread's tasks share its track. */
+	const char *task = writer->timed && thread->tid >= 0 ? "" : thread->task;
+	TRY(format_string(&name, *task ? "%s (%s)" : "%s%s",
+			  track->thread == PERUN_NO_THREAD ? GECKO_NO_THREAD : thread->name, task));
 	write_text_member(out, "name", name);
 	write_fact(out, "processName", thread->process);
 	gecko_write_pid(writer, index);

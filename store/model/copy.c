@@ -230,14 +230,42 @@ static struct perun_error *copy_costs(struct copier *copier, uint32_t index)
 	return NULL;
 }
 
-static struct perun_error *copy_sample(struct copier *copier, struct sample sample)
+/* The map of nodes holds only for stacks that start at the root. */
+static struct perun_error *map_below(struct copier *copier, uint32_t root, uint32_t *node)
 {
+	const struct node *nodes = copier->from->nodes.at;
+	size_t depth = 0;
+	for (uint32_t old = *node; old != PERUN_ROOT; old = nodes[old].parent)
+		copier->path[depth++] = nodes[old].function;
+	for (*node = root; depth--;) {
+		if (!shows(copier, copier->path[depth]))
+			continue;
+		TRY(map_function(copier, &copier->path[depth]));
+		TRY(builder_child(copier->builder, *node, copier->path[depth], node));
+	}
+	return NULL;
+}
+
+static struct perun_error *place_sample(struct copier *copier, size_t index, struct sample *sample)
+{
+	const struct sample_place *places = copier->selection->sample_places;
+	if (!places || !places[index].thread)
+		return map_context(copier, &sample->node, &sample->thread);
+	TRY(places[index].root ? map_below(copier, places[index].root, &sample->node)
+			       : map_node(copier, sample->thread, &sample->node));
+	sample->thread = places[index].thread;
+	return NULL;
+}
+
+static struct perun_error *copy_sample(struct copier *copier, size_t index)
+{
+	struct sample sample = copier->from->samples.at[index];
 	struct perun_builder *builder = copier->builder;
 	if (!keeps_at(copier,
 		      (struct occasion){ sample.node, sample.thread, sample.time, sample.cpu }) ||
 	    !keeps_time(copier, sample.time))
 		return NULL;
-	TRY(map_context(copier, &sample.node, &sample.thread));
+	TRY(place_sample(copier, index, &sample));
 	TRY(map_site(copier, &sample.site));
 	TRY(map_value(copier, sample.metric, &sample.value));
 	sample.metric = (uint16_t)copier->metrics[sample.metric];
@@ -405,8 +433,8 @@ struct perun_error *builder_add_profile(struct perun_builder *builder,
 	TRY(copy_metrics(&copier));
 	for (uint32_t metric = 0; metric < profile->metrics.count; metric++)
 		TRY(copy_costs(&copier, metric));
-	vec_for_each(sample, &profile->samples)
-		TRY(copy_sample(&copier, *sample));
+	for (size_t i = 0; i < profile->samples.count; i++)
+		TRY(copy_sample(&copier, i));
 	vec_for_each(event, &profile->events)
 		TRY(copy_event(&copier, *event));
 	vec_for_each(snapshot, &profile->snapshots)

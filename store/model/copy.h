@@ -16,6 +16,11 @@ struct occasion {
 	int cpu;
 };
 
+/** Ids of the builder: the context that a sample's stack goes below, and its thread. */
+struct sample_place {
+	uint32_t root, thread;
+};
+
 /** Which part to copy, and in what shape. All zeros copies all of it. */
 struct selection {
 	const bool *threads; /* by thread: keep its costs; NULL for all */
@@ -35,6 +40,8 @@ struct selection {
 	/** By the node that a cost names: the one to use. It lets a profile take on another tree.
 	 */
 	const uint32_t *placed_at;
+	/** By sample, with @by_time; all zeros leaves a sample where it is. May be NULL. */
+	const struct sample_place *sample_places;
 	enum inlined_frames inlined;
 	bool names_only;    /* make one function of all that have the same name */
 	bool thread_frames; /* put the process and the thread below each stack */

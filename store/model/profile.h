@@ -24,6 +24,8 @@ enum {
 #define UNKNOWN_FUNCTION "[unknown]"
 /** The outermost frame of a stack whose real one was not reached. */
 #define TRUNCATED_STACK "[truncated]"
+/** The object of a frame that is no code, but a task or region that the program has named. */
+#define REGION_OBJECT "[region]"
 
 struct function {
 	const char *name;

@@ -41,6 +41,8 @@ struct collector {
 	bool attaches;
 	/** It can start paused. */
 	bool pauses;
+	/** Through it the program pauses the others, so it joins every execution that it may. */
+	bool steers;
 	const struct own_options *options;
 	size_t state_size;
 
@@ -60,6 +62,9 @@ struct collector {
 	/** Turn its output into a profile of one run. */
 	struct perun_error *(*read)(void *state, struct execution *execution,
 				    struct perun_profile **ret);
+	/** In place of read(), add to the profile that another has made of this execution. */
+	struct perun_error *(*amend)(void *state, struct execution *execution,
+				     struct perun_profile **profile);
 	/** Also after a failure at any step. */
 	void (*release)(void *state);
 };

@@ -25,6 +25,13 @@ static bool may_join(const struct step *step, const struct collector *collector)
 	return true;
 }
 
+static struct perun_error *join(struct step *step, const struct collector *collector)
+{
+	TRY(vec_push(&step->members, (struct collection){ .collector = collector }));
+	vec_last(&step->members)->state = allocate_zeroed(1, MAX(collector->state_size, 1));
+	return vec_last(&step->members)->state ? NULL : &out_of_memory;
+}
+
 static struct perun_error *place(struct plan *plan, const struct collector *collector)
 {
 	size_t index = 0;
@@ -32,10 +39,15 @@ static struct perun_error *place(struct plan *plan, const struct collector *coll
 		index++;
 	if (index == plan->steps.count)
 		TRY(vec_resize(&plan->steps, index + 1));
-	struct step *step = &plan->steps.at[index];
-	TRY(vec_push(&step->members, (struct collection){ .collector = collector }));
-	vec_last(&step->members)->state = allocate_zeroed(1, MAX(collector->state_size, 1));
-	return vec_last(&step->members)->state ? NULL : &out_of_memory;
+	return join(&plan->steps.at[index], collector);
+}
+
+static struct perun_error *place_everywhere(struct plan *plan, const struct collector *collector)
+{
+	vec_for_each(step, &plan->steps)
+		if (may_join(step, collector))
+			TRY(join(step, collector));
+	return plan_has(plan, collector) ? NULL : place(plan, collector);
 }
 
 /* Times from executions of different kinds would mix into one mean, so only one gives them. */
@@ -69,6 +81,7 @@ static struct perun_error *unknown(const struct collector *const *table, struct 
 struct perun_error *plan_make(struct plan *plan, const struct collector *const *table,
 			      const char *names)
 {
+	const struct collector *steering = NULL;
 	for (const char *at = names;; at++) {
 		const char *end = strchrnul(at, ',');
 		struct span name = span_trim(span_between(at, end));
@@ -77,11 +90,15 @@ struct perun_error *plan_make(struct plan *plan, const struct collector *const *
 			row++;
 		if (!*row)
 			return unknown(table, name);
-		if (!plan_has(plan, *row))
+		if ((*row)->steers)
+			steering = *row;
+		else if (!plan_has(plan, *row))
 			TRY(place(plan, *row));
 		if (!*(at = end))
 			break;
 	}
+	if (steering)
+		TRY(place_everywhere(plan, steering));
 	choose_timed_step(plan);
 	return NULL;
 }
@@ -114,4 +131,9 @@ bool plan_is_timed(const struct plan *plan)
 		if (step->is_timed)
 			return true;
 	return false;
+}
+
+bool step_is_steered(const struct step *step)
+{
+	return step->members.count && vec_last(&step->members)->collector->steers;
 }

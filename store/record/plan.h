@@ -21,3 +21,4 @@ void plan_release(struct plan *plan);
 
 bool plan_has(const struct plan *plan, const struct collector *collector);
 bool plan_is_timed(const struct plan *plan);
+bool step_is_steered(const struct step *step);

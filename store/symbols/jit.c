@@ -5,11 +5,16 @@
 #include "base/decode.h"
 #include "base/sort.h"
 
+enum {
+	MOST_DUMPS = 16
+};
+
 void jit_free(struct jit *jit)
 {
 	if (!jit)
 		return;
 	vec_release(&jit->placements);
+	vec_release(&jit->dump_paths);
 	vec_release(&jit->lines);
 	vec_release(&jit->bodies);
 	vec_release(&jit->bytes);
@@ -30,8 +35,18 @@ struct perun_error *jit_notice_file(struct binary_set *set, int32_t pid, struct 
 		return NULL;
 	struct binary *binary = NULL;
 	TRY(jit_binary(set, pid, &binary));
-	binary->jit->loaded = false;
-	return string_keep(&binary->jit->strings, path, &binary->jit->dump_path);
+	struct jit *jit = binary->jit;
+	const char *kept;
+	jit->loaded = false;
+	TRY(string_keep(&jit->strings, path, &kept));
+	vec_for_each(known, &jit->dump_paths)
+		if (*known == kept)
+			return NULL;
+	/* A runtime and its libraries may each write one. */
+	if (jit->dump_paths.count == MOST_DUMPS)
+		memmove(jit->dump_paths.at, jit->dump_paths.at + 1,
+			--jit->dump_paths.count * sizeof(kept));
+	return vec_push(&jit->dump_paths, kept);
 }
 
 struct perun_error *jit_place(struct jit *jit, struct jit_placement placement)
@@ -84,9 +99,9 @@ static struct perun_error *load_file(const struct binary_set *set, struct binary
 	AUTO_FREE char *path = NULL;
 	TRY(find_file(set, wanted, &path));
 	if (!path)
-		return wanted == jit->dump_path ? string_format(&jit->strings, &jit->damage,
-								"%s: it is gone", wanted)
-						: NULL;
+		return is_dump && jit->dump_paths.count ? string_format(&jit->strings, &jit->damage,
+									"%s: it is gone", wanted)
+							: NULL;
 	AUTO(perun_error) *error = read_file(set, binary, path, is_dump);
 	if (!error || error == &out_of_memory)
 		return TAKE(error);
@@ -108,9 +123,11 @@ static struct perun_error *load(const struct binary_set *set, struct binary *bin
 	TRY(format_string(&map, "/tmp/perf-%" PRIu64 ".map", binary->identity.inode));
 	TRY(format_string(&dump, "jit-%" PRIu64 ".dump", binary->identity.inode));
 	TRY(load_file(set, binary, map, false));
+	vec_for_each(path, &jit->dump_paths)
+		TRY(load_file(set, binary, *path, true));
 	/* Inside perf, mappings are not seen; then try where most runtimes write. */
-	if (jit->dump_path || set->origin.mappings_unseen)
-		TRY(load_file(set, binary, jit->dump_path ? jit->dump_path : dump, true));
+	if (!jit->dump_paths.count && set->origin.mappings_unseen)
+		TRY(load_file(set, binary, dump, true));
 
 	TRY(vec_sort_by_key(&jit->placements, start_key));
 	uint64_t reach = 0;

@@ -28,7 +28,7 @@ struct jit_body {
 };
 
 struct jit {
-	const char *dump_path; /* as the process mapped it, or NULL */
+	VEC(const char *) dump_paths; /* as the process mapped them */
 	bool loaded;
 	uint16_t machine; /* of its code, as in an ELF header */
 	VEC(struct jit_placement) placements;

@@ -52,3 +52,14 @@ def test_the_example_builds_with_pkg_config_and_runs_a_query(prefix, tmp_path):
     assert example("app", "stacks | select stack, value", env=where).stdout == (
         "stack\tvalue\nmain;b\t2\nmain;a\t1.5\n")
     assert example("app", "stacks | tak 1", env=where, status=2).stderr.startswith("at byte 9: ")
+
+
+def test_a_program_marks_a_task_with_the_installed_itt_library(prefix, tmp_path):
+    perun = Perun(prefix / "bin/perun", tmp_path)
+    source = perun.write("a.c", '#include <perun_itt.h>\nint main(void) {\n'
+                         'perun_itt_task_begin("mine"); perun_itt_task_end(); return 0; }\n')
+    output_of("gcc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", source,
+              f"-I{prefix}/include", f"-L{prefix}/lib", "-lperun-itt", "-o", tmp_path / "marked")
+    perun("record", "--with", "itt", "./marked", env={"LD_LIBRARY_PATH": prefix / "lib"})
+    assert perun.folded("--metric", "task_count", "marked") == {"mine": 1}
+    assert (prefix / "share/perun/julia/Perun/src/Perun.jl").exists()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import chrome, gecko
+from support import chrome, gecko, itt
 from support import jitdump, ledger, memory_tools, perf_data, pprof, upstream
 from support.perun import BUILD
 from support.programs import SPINNER, build_spinner, output_of, record_spinner
@@ -163,6 +163,7 @@ SEEDS = {
     "gecko": lambda _: gecko.seeds(),
     "heap": lambda _: [ledger.crafted(2, [(0, 2), (2, 3), (3, 1)], [ledger.stack_hash([2, 3, 1])],
                                       exact=exact) for exact in (False, True)],
+    "itt": lambda _: [itt.seed()],
     "jit": lambda _: ["1000 10 a b\n", jitdump.dump(
         jitdump.lines(1, 64, (0, 1, b"a.js")), jitdump.load(1, 1, 64, "f a.js:1:2", b"\xc3"),
         jitdump.move(2, 1, 64, 128, 1))],

@@ -130,6 +130,19 @@ static void add(struct thread *thread, struct context *context, const void *addr
 	}
 }
 
+/* In a pause, a block that was counted still stops being live. */
+static __attribute__((noinline)) void forget(struct thread *thread, struct block *old,
+					     const void *freed)
+{
+	if (!old && !freed)
+		return;
+	pthread_mutex_lock(&process->lock);
+	old = freed ? detach(freed) : old;
+	if (old)
+		retire(thread, old, NULL);
+	pthread_mutex_unlock(&process->lock);
+}
+
 /* Retire @old or the block at @freed, and add one at @address; any of them may be NULL. */
 static inline void change(struct thread *thread, const struct call *call, struct block *old,
 			  const void *freed, const void *address, size_t size)
@@ -142,7 +155,9 @@ static inline void change(struct thread *thread, const struct call *call, struct
 			table_bucket(&process->blocks, (uintptr_t)(freed ? freed : address)));
 	if (thread->latest_context && thread->latest_context->successor)
 		__builtin_prefetch(&thread->latest_context->successor->counts->live_bytes);
-	if (walk_stack(thread, call)) {
+	if (UNLIKELY(__atomic_load_n(&ledger->is_paused, __ATOMIC_RELAXED))) {
+		forget(thread, old, freed);
+	} else if (walk_stack(thread, call)) {
 		pthread_mutex_lock(&process->lock);
 		if (freed)
 			old = detach(freed);

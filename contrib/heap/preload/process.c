@@ -37,6 +37,15 @@ bool is_recording(void)
 	return process || find_ledger();
 }
 
+/** The ITT collector calls this to resume and to pause all processes. */
+EXPORT void perun_heap_collect(int on);
+
+void perun_heap_collect(int on)
+{
+	if (is_recording())
+		__atomic_store_n(&ledger->is_paused, !on, __ATOMIC_RELAXED);
+}
+
 static void start_image(void)
 {
 	process->pid = getpid();

@@ -1,9 +1,7 @@
-#include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 
+#include "base/shared_file.h"
 #include "contrib/heap/preload/preload.h"
 
 enum {
@@ -82,38 +80,11 @@ bool table_add(struct table *table, struct link *link)
 	return true;
 }
 
-/* The disk space is claimed first, as a full disk would otherwise end the program with SIGBUS. */
-static bool extend_file(int fd, uint64_t offset, size_t size)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_FSIZE, &limit) || offset + size > limit.rlim_cur)
-		return false;
-	if (!syscall(SYS_fallocate, fd, 0, offset, size))
-		return true;
-	for (size_t at = LEDGER_PAGE; at <= size; at += LEDGER_PAGE)
-		if (syscall(SYS_pwrite64, fd, "", 1, offset + at - 1) != 1)
-			return false;
-	return true;
-}
-
-static void *map_ledger(uint64_t offset, size_t size)
-{
-	int fd = (int)syscall(SYS_openat, AT_FDCWD, ledger_path, O_RDWR | O_CLOEXEC);
-	if (fd < 0)
-		return NULL;
-	void *memory =
-		!offset || extend_file(fd, offset, size)
-			? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)offset)
-			: MAP_FAILED;
-	syscall(SYS_close, fd);
-	return memory == MAP_FAILED ? NULL : memory;
-}
-
 bool ledger_open(const char *path)
 {
 	if (!memccpy(ledger_path, path, '\0', sizeof(ledger_path)))
 		return false;
-	ledger = map_ledger(0, LEDGER_PAGE);
+	ledger = shared_file_map(ledger_path, 0, LEDGER_PAGE);
 	return ledger && !memcmp(ledger->magic, LEDGER_MAGIC, sizeof(ledger->magic)) &&
 	       ledger->version == LEDGER_VERSION;
 }
@@ -122,7 +93,7 @@ uint64_t ledger_put_launch(uint64_t offset, const struct ledger_launch *launch)
 {
 	if (!offset)
 		offset = __atomic_fetch_add(&ledger->size, LEDGER_PAGE, __ATOMIC_RELAXED);
-	struct ledger_chunk *chunk = map_ledger(offset, LEDGER_PAGE);
+	struct ledger_chunk *chunk = shared_file_map(ledger_path, offset, LEDGER_PAGE);
 	if (!chunk) {
 		__atomic_fetch_add(&ledger->stopped_images, 1, __ATOMIC_RELAXED);
 		return 0;
@@ -141,7 +112,7 @@ static bool add_chunk(size_t needed)
 	size_t size = MIN(last ? 2 * (size_t)last->size : 4 * LEDGER_PAGE, LARGEST_USUAL_CHUNK);
 	size = MAX(size, (sizeof(*last) + needed + LEDGER_PAGE - 1) / LEDGER_PAGE * LEDGER_PAGE);
 	uint64_t offset = __atomic_fetch_add(&ledger->size, size, __ATOMIC_RELAXED);
-	struct ledger_chunk *chunk = map_ledger(offset, size);
+	struct ledger_chunk *chunk = shared_file_map(ledger_path, offset, size);
 	if (!chunk)
 		return stop_counting();
 	chunk->image = last ? last->image : offset;

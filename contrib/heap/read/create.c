@@ -11,11 +11,12 @@ enum {
 };
 
 struct perun_error *ledger_create(const char *path, const char *const *command, uint32_t max_depth,
-				  bool is_exact)
+				  bool is_exact, bool is_paused)
 {
 	struct ledger_head head = { .version = LEDGER_VERSION,
 				    .max_depth = max_depth,
 				    .is_exact = is_exact,
+				    .is_paused = is_paused,
 				    .size = sizeof(head) };
 	memcpy(head.magic, LEDGER_MAGIC, sizeof(head.magic));
 	struct utsname here;

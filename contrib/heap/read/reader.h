@@ -101,7 +101,7 @@ struct perun_error *ledger_write_traces(const struct ledger *ledger, const char 
 					size_t *ret) MUST_CHECK;
 
 struct perun_error *ledger_create(const char *path, const char *const *command, uint32_t max_depth,
-				  bool is_exact) MUST_CHECK;
+				  bool is_exact, bool is_paused) MUST_CHECK;
 
 /** Fails if the loader would not preload our library into the program at @path. */
 struct perun_error *check_preloadable(const char *path) MUST_CHECK;
