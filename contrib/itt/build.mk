@@ -13,6 +13,9 @@ ITT_LINK = $(CC) $(PERUN_CPPFLAGS) -O2 -g -fno-omit-frame-pointer -fno-plt \
 
 all: $(ITT_COLLECTOR) $(BUILD)/lib/libperun-itt.so $(ITT_JULIA:%=$(BUILD)/share/perun/julia/%)
 
+# The tests' builds of the command record with them too.
+$(BUILD)/bin/perun: | $(ITT_COLLECTOR) $(BUILD)/lib/$(ITT_SONAME)
+
 $(ITT_COLLECTOR): $(wildcard contrib/itt/collector/*.c) $(ITT_HEADERS) | $(BUILD)/.libraries
 	$(call say,CC)
 	mkdir -p $(@D)
