@@ -23,12 +23,12 @@ fuzzers: $(FUZZERS)
 
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g -fno-omit-frame-pointer' \
-		EXTRA_CFLAGS='$(SANITIZERS) -Werror' $(BUILD)/sanitized/bin/perun unit-tests
+		EXTRA_CFLAGS='$(SANITIZERS) -Werror' $(BUILD)/sanitized/bin/perun unit-tests itt
 
 fuzz:
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \
 		EXTRA_CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link -Werror' \
-		$(BUILD)/fuzz/bin/perun fuzzers
+		$(BUILD)/fuzz/bin/perun fuzzers itt
 
 test-programs: all sanitized fuzz $(BUILD)/node/.installed
 

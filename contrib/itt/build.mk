@@ -11,10 +11,9 @@ ITT_LINK = $(CC) $(PERUN_CPPFLAGS) -O2 -g -fno-omit-frame-pointer -fno-plt \
 	$(filter-out $(EXTRA_CFLAGS),$(PERUN_CFLAGS)) $(filter -Werror,$(EXTRA_CFLAGS)) \
 	-shared -Wl,-z,now,-z,defs,-z,nodelete $(LDFLAGS) -o $@ $(filter %.c,$^) -pthread -ldl
 
-all: $(ITT_COLLECTOR) $(BUILD)/lib/libperun-itt.so $(ITT_JULIA:%=$(BUILD)/share/perun/julia/%)
-
-# The tests' builds of the command record with them too.
-$(BUILD)/bin/perun: | $(ITT_COLLECTOR) $(BUILD)/lib/$(ITT_SONAME)
+.PHONY: itt
+all: itt
+itt: $(ITT_COLLECTOR) $(BUILD)/lib/libperun-itt.so $(ITT_JULIA:%=$(BUILD)/share/perun/julia/%)
 
 $(ITT_COLLECTOR): $(wildcard contrib/itt/collector/*.c) $(ITT_HEADERS) | $(BUILD)/.libraries
 	$(call say,CC)
