@@ -110,6 +110,10 @@ struct perun_error *encode_choices(const struct cc_options *options, byte_vec *r
 	struct encoder encoder = { ret };
 	TRY(take_lists(&encoder, CHOICE_PRIMITIVES, &options->count));
 	TRY(take_lists(&encoder, CHOICE_OPCODE, &options->opcodes));
+	if (encoder.primitives & BIT(PRIMITIVE_EVENTS))
+		encoder.primitives |= BIT(PRIMITIVE_CALLS);
+	if (encoder.primitives & BIT(PRIMITIVE_SHARING))
+		encoder.primitives |= BIT(PRIMITIVE_ATOMICS);
 	if (!encoder.primitives || encoder.primitives & CLASS_PRIMITIVES || encoder.taken)
 		encoder.primitives |= BIT(PRIMITIVE_BLOCKS);
 	TRY(take_both(&encoder, CHOICE_ONLY, &options->only, &options->only_from));

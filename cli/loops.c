@@ -11,7 +11,7 @@ static struct perun_error *check_survey(const struct loop_survey *survey, bool b
 		if (loop->sum.node != PERUN_ROOT)
 			return NULL;
 	return by_stack && survey->loops.count
-		       ? fail("this profile's loops have no stacks; see 'perun cc --help'")
+		       ? fail("this profile's loops have no stacks; build with 'perun cc --count=blocks,calls'")
 		       : NULL;
 }
 

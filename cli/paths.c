@@ -16,7 +16,7 @@ static struct perun_error *check_paths(const struct subject *subject, enum side 
 		has_others = true;
 	}
 	return fail(
-		has_others ? "'%s' has no %s; try --blocks, or see 'perun cc --help'"
+		has_others ? "'%s' has no %s; try --blocks, or build with 'perun cc --count=paths'"
 			   : "'%s' has no %s; build with 'perun cc', and record with '--with llvm'",
 		subject->view.names[side], path_kind_name(kind));
 }

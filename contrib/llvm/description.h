@@ -19,7 +19,9 @@
 	ROW(PRIMITIVE_FP, "fp")               \
 	ROW(PRIMITIVE_ATOMICS, "atomics")     \
 	ROW(PRIMITIVE_BRANCHES, "branches")   \
-	/* A new one goes before this line. */
+	ROW(PRIMITIVE_CALLS, "calls")         \
+	ROW(PRIMITIVE_EVENTS, "events")       \
+	ROW(PRIMITIVE_SHARING, "sharing")
 /* clang-format on */
 
 #define AS_ENUMERATOR(symbol, name) symbol,

@@ -40,7 +40,10 @@ struct tally_chunk {
 enum tally_kind {
 	TALLY_MODULE,	/* a tally_object, and a description */
 	TALLY_COUNTERS, /* 64 bits each */
-	/* Primitives add theirs before this line. */
+	TALLY_CONTEXT,
+	TALLY_EVENTS,
+	TALLY_CALL_LOSSES,
+	TALLY_SHARING,
 	TALLY_KINDS
 };
 
@@ -55,4 +58,56 @@ struct tally_object {
 	uint8_t build_id[20];
 	uint32_t build_id_size;
 	char path[1000];
+};
+
+enum {
+	/** As a parent: a context that was too deep, or one too many, has lost its callers. */
+	TRUNCATED_CONTEXT = INT32_MAX,
+	MAX_CONTEXT_DEPTH = 10000,
+	/* These are for each thread. */
+	MAX_CONTEXT_BYTES = 1 << 30,
+	MAX_CALL_EVENTS = 20000000,
+};
+
+/** A function under its callers. A thread's ids count from 1, and the root is 0. */
+struct tally_context {
+	uint64_t id, parent;
+	uint64_t function; /* in the record's module */
+	uint64_t calls;
+	uint64_t time; /* its own, in nanoseconds */
+	uint64_t counters[];
+};
+
+/** A record has room for many. The first with the context 0 ends them. */
+struct tally_event {
+	int64_t time; /* CLOCK_MONOTONIC */
+	uint32_t context, is_exit;
+};
+
+struct tally_call_losses {
+	uint64_t calls, returns, events;
+};
+
+struct tally_spot {
+	uint32_t module, function, place;
+};
+
+enum sharing_count {
+	SHARING_FALSE,
+	SHARING_TRUE,
+	SHARING_LOCKS,
+	SHARING_LOCK_TIME,
+	SHARING_MAPPED_BYTES,
+	SHARING_MAPPED_WRITES,
+	SHARING_COUNTS
+};
+
+struct tally_sharing {
+	struct tally_sharing_key {
+		uint64_t address;	      /* of a cache line that changed hands, or 0 */
+		struct tally_spot own, other; /* the latter wrote to it before */
+		uint64_t context;
+	} key;
+	int64_t time; /* of the first */
+	uint64_t counts[SHARING_COUNTS];
 };

@@ -12,6 +12,9 @@ struct hooks {
 };
 
 static const struct hooks primitives[] = {
+	/* First, so that what the others add runs in the function's own context. */
+	{ PRIMITIVE_CALLS, trace_calls },
+	{ PRIMITIVE_SHARING, watch_sharing },
 	{ PRIMITIVE_COUNT },
 };
 

@@ -174,3 +174,5 @@ void plan_edges(struct unit_function *function);
 void count_edges(struct unit *unit, struct unit_function *function);
 void plan_paths(struct unit_function *function);
 void count_paths(struct unit *unit, struct unit_function *function);
+void trace_calls(struct unit *unit, struct unit_function *function);
+void watch_sharing(struct unit *unit, struct unit_function *function);

@@ -38,6 +38,11 @@ extern "C" __attribute__((visibility("default"))) PassPluginLibraryInfo llvmGetP
 		} };
 }
 
+bool shim_is_must_tail(LLVMValueRef call)
+{
+	return unwrap<CallInst>(call)->isMustTailCall();
+}
+
 LLVMBasicBlockRef shim_split_edge(LLVMBasicBlockRef from, LLVMBasicBlockRef to)
 {
 	return wrap(SplitCriticalEdge(unwrap(from), unwrap(to),

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <llvm-c/Types.h>
+#include <stdbool.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 void instrument_module(LLVMModuleRef module);
+
+/** Whether the call has to become a jump. */
+bool shim_is_must_tail(LLVMValueRef call);
 
 /** Put a block on the critical edge, and give it. */
 LLVMBasicBlockRef shim_split_edge(LLVMBasicBlockRef from, LLVMBasicBlockRef to);

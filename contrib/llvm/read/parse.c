@@ -18,6 +18,7 @@ void tally_reader_release(struct tally_reader *reader)
 	}
 	vec_release(&reader->modules);
 	vec_release(&reader->records);
+	vec_release(&reader->contexts);
 }
 
 /* Sets is_cut_short if the bytes are not there. */
@@ -95,7 +96,7 @@ static struct perun_error *take_thread_record(struct tally_reader *reader, struc
 	TRY(profile_keep(profile, chunk->tid < 0 ? span_of("[other threads]") : name,
 			 &thread.name));
 	TRY(builder_thread(reader->builder, &thread, &kept->thread));
-	if (record->kind == TALLY_COUNTERS)
+	if (record->kind == TALLY_COUNTERS || record->kind == TALLY_CONTEXT)
 		return take_hits(reader, input, record->size / sizeof(uint64_t), &kept->hits);
 	TRY(take_bytes(reader, input, record->size, &kept->bytes));
 	if (reader->is_cut_short)

@@ -8,6 +8,8 @@ static const struct {
 	enum primitive primitive;
 	struct perun_error *(*read)(struct tally_reader *reader);
 } primitives[] = {
+	{ PRIMITIVE_CALLS, read_calls },
+	{ PRIMITIVE_SHARING, read_sharing },
 	{ PRIMITIVE_COUNT },
 };
 

@@ -55,9 +55,18 @@ struct thread_record {
 	uint32_t module_id;
 	uint32_t owner;	 /* the id of its thread_state, which a fork renews */
 	uint32_t thread; /* the builder's */
-	hit_vec hits;	 /* of TALLY_COUNTERS */
+	hit_vec hits;	 /* of TALLY_COUNTERS and TALLY_CONTEXT */
 	char *bytes;	 /* of the others */
 	size_t size;
+};
+
+struct read_context {
+	uint64_t key; /* its record's owner, and its id */
+	struct thread_record *record;
+	struct tally_module *module;
+	struct tally_function *function;
+	uint32_t parent;     /* an id */
+	uint32_t node, name; /* the builder's, or 0 while they are not needed */
 };
 
 struct tally_reader {
@@ -65,6 +74,7 @@ struct tally_reader {
 	struct tally_head head;
 	VEC(struct tally_module) modules; /* by id */
 	VEC(struct thread_record) records;
+	VEC(struct read_context) contexts;     /* by key */
 	uint32_t primitives;		       /* of any module */
 	uint32_t calls, iterations, abandoned; /* metrics */
 
@@ -175,3 +185,12 @@ struct perun_error *add_flow_rows(struct tally_reader *reader, struct tally_modu
 				  struct tally_function *function) MUST_CHECK;
 
 /* The primitives. profile.c has their table. */
+
+struct perun_error *read_calls(struct tally_reader *reader) MUST_CHECK;
+struct perun_error *read_sharing(struct tally_reader *reader) MUST_CHECK;
+
+/** After read_calls(). NULL if it is missing. */
+struct read_context *find_context(const struct tally_reader *reader, uint32_t owner, uint32_t id);
+/** Give it a node, unless it has one. */
+struct perun_error *place_context(struct tally_reader *reader,
+				  struct read_context *context) MUST_CHECK;

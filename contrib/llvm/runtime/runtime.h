@@ -70,6 +70,34 @@ EXPORT uint64_t *perun_llvm_attach(struct module *module);
 /** The same by slot, or NULL before that call. */
 extern EXPORT PER_THREAD uint64_t **perun_llvm_counters;
 
+struct entered {
+	uint64_t depth;	    /* of the new frame; 0 if the call was missed */
+	uint64_t *counters; /* the function's, in its context */
+};
+
+EXPORT struct entered perun_llvm_enter(struct module *module, uint32_t index,
+				       uintptr_t return_slot);
+EXPORT void perun_llvm_leave(uint64_t depth);
+/** The frame goes on after an exception or a longjmp(). */
+EXPORT void perun_llvm_resume(uint64_t depth);
+
+#define SHARING_HOOK(name, first, second)                                              \
+	EXPORT uint64_t name(struct module *module, uint32_t function, uint32_t place, \
+			     uint64_t first, uint64_t second)
+SHARING_HOOK(perun_llvm_write, address, size);
+SHARING_HOOK(perun_llvm_locking, lock, unused);
+SHARING_HOOK(perun_llvm_locked, start, unused);
+SHARING_HOOK(perun_llvm_mapped, address, size);
+SHARING_HOOK(perun_llvm_attached, address, segment);
+SHARING_HOOK(perun_llvm_unmapping, address, size);
+
+/* calls.c and sharing.c */
+
+extern const struct runtime_hooks call_hooks, sharing_hooks;
+
+/** The id of the caller's context, or 0. */
+uint32_t current_context(void);
+
 /* threads.c */
 
 /** False during a pause, and if nothing records. Counters need no look at it. */

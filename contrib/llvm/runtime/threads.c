@@ -14,6 +14,8 @@ enum {
 };
 
 static const struct runtime_hooks *const primitives[] = {
+	&call_hooks,
+	&sharing_hooks,
 	NULL,
 };
 
