@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import chrome, gecko, itt
+from support import chrome, gecko, itt, llvm
 from support import jitdump, ledger, memory_tools, perf_data, pprof, upstream
 from support.perun import BUILD
 from support.programs import SPINNER, build_spinner, output_of, record_spinner
@@ -169,6 +169,7 @@ SEEDS = {
         jitdump.move(2, 1, 64, 128, 1))],
     "kallsyms": lambda _: [KALLSYMS],
     "line_table": line_tables,
+    "llvm": llvm.tallies,
     "massif": lambda _: [memory_tools.MASSIF],
     "memcheck": lambda _: [memory_tools.MEMCHECK],
     "part": lambda _: [PART],

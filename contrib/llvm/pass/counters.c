@@ -27,18 +27,40 @@ static LLVMValueRef load(const struct unit *unit, LLVMTypeRef type, LLVMValueRef
 	return unsanitized(unit, LLVMBuildLoad2(unit->builder, type, address, ""));
 }
 
+/*
+ * A fiber may go on in a thread that has not attached, so the variable must always point at room.
+ * It starts at an odd address in some that all modules share, and that no one reads.
+ */
 static LLVMValueRef cached_counters(struct unit *unit)
 {
-	if (!unit->cached_counters) {
-		unit->cached_counters = LLVMAddGlobal(unit->ir, unit->pointer, "perun.counters");
-		LLVMSetInitializer(unit->cached_counters, LLVMConstNull(unit->pointer));
-		LLVMSetLinkage(unit->cached_counters, LLVMInternalLinkage);
-		LLVMSetThreadLocal(unit->cached_counters, true);
-	}
+	if (unit->cached_counters)
+		return unit->cached_counters;
+	LLVMTypeRef byte = LLVMInt8TypeInContext(unit->context),
+		    type = LLVMArrayType(unit->i64, unit->counter_count + 1);
+	LLVMValueRef nowhere = LLVMAddGlobal(unit->ir, type, "perun.nowhere"),
+		     one = LLVMConstInt(unit->i64, 1, false);
+	LLVMSetInitializer(nowhere, LLVMConstNull(type));
+	LLVMSetLinkage(nowhere, LLVMCommonLinkage);
+	LLVMSetVisibility(nowhere, LLVMHiddenVisibility);
+	LLVMSetAlignment(nowhere, 8);
+	LLVMValueRef odd =
+		LLVMConstGEP2(byte, LLVMConstBitCast(nowhere, LLVMPointerType(byte, 0)), &one, 1);
+	unit->cached_counters = LLVMAddGlobal(unit->ir, unit->pointer, "perun.counters");
+	LLVMSetInitializer(unit->cached_counters, LLVMConstBitCast(odd, unit->pointer));
+	LLVMSetLinkage(unit->cached_counters, LLVMInternalLinkage);
+	LLVMSetThreadLocal(unit->cached_counters, true);
 	return unit->cached_counters;
 }
 
-/* NULL until the thread has attached to the module. */
+static LLVMValueRef is_unattached(const struct unit *unit, LLVMValueRef counters)
+{
+	if (is_for_library(unit))
+		return LLVMBuildIsNull(unit->builder, counters, "");
+	return LLVMBuildTrunc(unit->builder,
+			      LLVMBuildPtrToInt(unit->builder, counters, unit->i64, ""),
+			      LLVMInt1TypeInContext(unit->context), "");
+}
+
 static LLVMValueRef find_counters(struct unit *unit)
 {
 	static const char name[] = "perun_llvm_counters";
@@ -103,10 +125,8 @@ static bool is_inner(const struct unit *unit, LLVMValueRef function)
 /* Gives the counters, if they are to be kept at hand. */
 static LLVMValueRef add_prologue(struct unit *unit, struct unit_function *function)
 {
-	if (!unit->has_own_counters && is_inner(unit, function->ir)) {
-		build_before(unit, function->start);
-		return is_for_library(unit) ? find_counters(unit) : NULL;
-	}
+	if (!is_for_library(unit) && !unit->has_own_counters && is_inner(unit, function->ir))
+		return NULL;
 	LLVMValueRef attach = attach_function(unit);
 	LLVMBasicBlockRef body = function->blocks.at[0].ir;
 	LLVMBasicBlockRef blocks[] = {
@@ -120,7 +140,7 @@ static LLVMValueRef add_prologue(struct unit *unit, struct unit_function *functi
 		LLVMInsertIntoBuilder(builder, alloca);
 	}
 	LLVMValueRef counters[2] = { find_counters(unit) };
-	LLVMBuildCondBr(builder, LLVMBuildIsNull(builder, counters[0], ""), blocks[1], body);
+	LLVMBuildCondBr(builder, is_unattached(unit, counters[0]), blocks[1], body);
 
 	build_at_end(unit, blocks[1]);
 	LLVMValueRef call =
