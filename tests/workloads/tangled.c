@@ -10,7 +10,7 @@
 
 #define APART __attribute__((noinline))
 #define TICK ((void)ticks[__LINE__]++)
-#define FORK(bit) (value >> (bit) & 1 ? (void)(sink += bit) : (void)(other ^= bit))
+#define FORK(bit) (value >> (bit)&1 ? (void)(sink += bit) : (void)(other ^= bit))
 
 static volatile long ticks[200], sink, other;
 static jmp_buf escape;
@@ -49,7 +49,7 @@ static APART void enter_sideways(unsigned value)
 		goto middle;
 	while (value % 5) {
 		TICK;
-middle:
+	middle:
 		other += value++;
 	}
 }
