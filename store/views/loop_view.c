@@ -108,7 +108,7 @@ struct perun_error *loops_print(const struct loop_survey *survey, size_t limit,
 	if (count && survey->loops.at->sum.id && !survey->clock)
 		print_note(
 			terminal,
-			"For time and FLOP/s, merge this with a perf run of cpu-clock, of a build with -g.");
+			"For time and FLOP/s, record '--with llvm,perf -e cpu-clock', or merge this with a perf run.");
 	return NULL;
 }
 

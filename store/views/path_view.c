@@ -122,7 +122,10 @@ static void describe_lines(struct route route, char *text, size_t size)
 	}
 	const struct site *from = route_site(route, 0), *to = route_site(route, last);
 	bool stays = from->file == to->file;
-	snprintf(text, size, last || route.path->kind == PATH_EDGE ? "%s:%u %s %s%s%u" : "%s:%u",
+	snprintf(text, size,
+		 from->line != to->line || !stays || route.path->kind == PATH_EDGE
+			 ? "%s:%u %s %s%s%u"
+			 : "%s:%u",
 		 span_basename(span_of(route_file(route, 0))).at, from->line,
 		 route.path->kind == PATH_EDGE ? "->" : "..",
 		 stays ? "" : span_basename(span_of(route_file(route, last))).at, stays ? "" : ":",

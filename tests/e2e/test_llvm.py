@@ -1,6 +1,5 @@
 """record --with llvm, judged by what programs count themselves and by arithmetic."""
 
-import functools
 import gzip
 import resource
 import signal
@@ -9,20 +8,10 @@ import subprocess
 
 import pytest
 
-from support.llvm import MAJORS, compile_with, line_of, own, record
+from support.llvm import compile_with, line_of, own, record
 from support.workloads import SOURCES, output_of
 
 MODES = ("blocks", "paths")
-
-
-@pytest.fixture(scope="module", params=MAJORS)
-def built(request, tmp_path_factory):
-    """built(WORD...) compiles once for all tests."""
-    @functools.cache
-    def build(*words):
-        return compile_with(tmp_path_factory.mktemp("llvm"), request.param, *words)
-    build.major = request.param
-    return build
 
 
 def counts(perun, kind, name):
@@ -71,10 +60,11 @@ def test_paths_and_blocks_agree_with_plain_counters(plain_perun, built, level):
 
 @pytest.mark.parametrize("words", [
     ("tangled.c", "-O2", "-g", "--count=paths"), ("tangled.c", "-O1", "-fPIC"),
-    ("throwing.cc", "-O2", "-fPIC", "--count=paths"), ("throwing.cc", "-O0", "-g")])
+    ("throwing.cc", "-O2", "-fPIC", "--count=paths"), ("throwing.cc", "-O0", "-g"),
+    ("callers.cc", "-O2", "-g", "--count=events,paths,sharing")])
 def test_verifier_accepts(built, words):
     text = built(*words, "-S", "-emit-llvm")
-    assert "perun_llvm_attach" in text.read_text()
+    assert "@perun_llvm_" in text.read_text()
     output_of(f"opt-{built.major}", "-passes=verify", "-disable-output", text)
 
 

@@ -1,5 +1,9 @@
 """Builds programs with 'perun cc', and reads what they counted."""
 
+import functools
+
+import pytest
+
 from support.perun import BINARIES, Perun
 from support.workloads import SOURCES
 
@@ -12,6 +16,16 @@ def compile_with(directory, major, *words, output="program", **options):
     Perun(BINARIES["plain"], directory)(command, f"--clang=clang-{major}", *words, "-o",
                                         directory / output, cwd=SOURCES, **options)
     return directory / output
+
+
+@pytest.fixture(scope="module", params=MAJORS)
+def built(request, tmp_path_factory):
+    """built(WORD...) compiles once for all tests."""
+    @functools.cache
+    def build(*words):
+        return compile_with(tmp_path_factory.mktemp("llvm"), request.param, *words)
+    build.major = request.param
+    return build
 
 
 def record(perun, *words, name="run", **options):
@@ -33,7 +47,7 @@ def line_of(source, mark):
 
 def tallies(directory):
     """Small tally files, to seed a fuzzer."""
-    for choice in ("blocks,classes", "paths"):
+    for choice in ("blocks,classes", "paths", "events,blocks,sharing"):
         program = compile_with(directory, MAJORS[0], "kernels.c", "-O1", f"--count={choice}",
                                "--opcodes=sdiv")
         record(Perun(BINARIES["plain"], directory), "--tally", "seed.tally", "--", program)

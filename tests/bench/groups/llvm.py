@@ -1,4 +1,4 @@
-"""What counting blocks and paths adds to real C programs at -O2, against clang's own counters."""
+"""What "perun cc" adds to real C programs at -O2, against clang's own counters and uftrace."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +18,7 @@ for (i = 0; i < 8; i++) sum += JSON.stringify(JSON.parse(JSON.stringify(tree(12)
 for (i = 0; i < 400000; i++) sum += Math.floor(Math.sqrt(i)) & 3;
 sum + ' ' + Object.keys(seen).length"""
 STB = ["-DSTB_IMAGE_IMPLEMENTATION", "-DSTB_IMAGE_WRITE_IMPLEMENTATION"]
+TRACED = "Duktape"
 # The words that build each, and its arguments.
 PROGRAMS = {
     "Duktape": ([HERE / "inputs/run-script.c", "/usr/share/duktape/duktape.c"], [SCRIPT]),
@@ -29,6 +30,9 @@ def build_all(context, name, words):
     ours = [context.perun, "cc", f"--clang={CLANG}"]
     compilers = {"native": [CLANG], "clang": [CLANG, "-fprofile-instr-generate"],
                  "blocks": ours, "paths": [*ours, "--count=paths"]}
+    if name == TRACED:
+        compilers.update(calls=[*ours, "--count=calls"], events=[*ours, "--count=events"],
+                         hooked=[CLANG, "-finstrument-functions-after-inlining"])
     progress(f"building {name}")
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda mode: output([*compilers[mode], "-O2", "-w", *words, "-lm", "-o",
@@ -68,7 +72,33 @@ def overhead(context, name, arguments):
     yield Row(f"{name}, import of its paths", seconds(reading.cpu))
 
 
+def tracing(context, name, arguments):
+    """Each recording is whole, with its reading, as uftrace's has a process that writes."""
+    store = context.scratch / "traced.db"
+    # A shorter script, as uftrace writes 32 bytes for each call.
+    arguments = [arguments[0].replace("400000", "40000").replace("30000", "3000")
+                 .replace("fib(25)", "fib(22)").replace("i < 8", "i < 2")]
+    commands = [
+        [context.scratch / "native", *arguments],
+        ["uftrace", "record", "--no-libcall", "--no-event", "-d", context.scratch / "uftrace.data",
+         context.scratch / "hooked", *arguments],
+        *([context.perun, "record", "--store", store, "--with", "llvm", "--name", mode, "--",
+           context.scratch / mode, *arguments] for mode in ("calls", "events"))]
+    native, uftrace, *ours = (spent.cpu for spent in interleave(
+        context.repeat, *(lambda words=words: cost(words) for words in commands)))
+    report = json.loads(output([context.perun, "report", "--store", store, "--json", "calls"]))
+    [calls] = [metric["total"] for metric in report["metrics"] if metric["name"] == "calls"]
+    for mode, spent in zip(("calls", "events"), ours):
+        share = (spent - native) / (uftrace - native)
+        yield Row(f"{name}, {calls / 1e6:.1f}M calls, --count={mode}",
+                  f"+{(spent - native) / calls * 1e9:.0f} ns a call",
+                  f"uftrace +{(uftrace - native) / calls * 1e9:.0f} ns", f"{share:.2f}", "<= 0.33",
+                  verdict(share <= 1 / 3))
+
+
 def run(context):
     for name, (words, arguments) in PROGRAMS.items():
         build_all(context, name, words)
         yield from overhead(context, name, arguments)
+        if name == TRACED:
+            yield from tracing(context, name, arguments)

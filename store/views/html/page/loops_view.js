@@ -154,9 +154,7 @@ export function loopsView() {
         ),
       loops[0].id &&
         loops[0].time === null &&
-        note(
-          "For time and a roofline, merge this with a perf run of cpu-clock, of a build with -g.",
-        ),
+        note("For time and a roofline, record ‘--with llvm,perf -e cpu-clock’."),
     );
     const rows = () => loops.map((_, row) => row).filter(isFound);
     table.show(loopColumns(survey), [String(side), state.search], rows, chosen);

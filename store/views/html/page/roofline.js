@@ -153,6 +153,43 @@ function loopDot(x, y, { loop, before, isChosen, isFaint, choose }, longest) {
 }
 
 /**
+ * The slowest loops are named, as far as their names stay apart.
+ * @param {Axis} x
+ * @param {Axis} y
+ * @param {Mark[]} marks
+ * @param {number} width
+ */
+function dotLabels(x, y, marks, width) {
+  const places = marks
+    .filter(({ isFaint }) => !isFaint)
+    .slice(0, 8)
+    .map(({ loop }) => ({
+      name: loop.function.slice(0, 24),
+      left: x.at(loop.intensity ?? 1),
+      top: y.at(loop.flop_per_second ?? 1),
+    }));
+  return places
+    .filter(({ left, top }, i) =>
+      places
+        .slice(0, i)
+        .every((other) => Math.abs(other.left - left) > 180 || Math.abs(other.top - top) > 16),
+    )
+    .map(({ name, left, top }) => {
+      const isRight = left > width - 200;
+      return svg(
+        "text",
+        {
+          x: left + (isRight ? -16 : 16),
+          y: top + 4,
+          "text-anchor": isRight ? "end" : "start",
+          class: "label",
+        },
+        name,
+      );
+    });
+}
+
+/**
  * @param {Mark[]} marks each has a point
  * @param {number} width
  */
@@ -183,5 +220,6 @@ export function roofline(marks, width) {
     ...rooflineGrid(x, y),
     ...(roofs ? roofLines(x, y, roofs) : []),
     ...largestFirst.map((mark) => loopDot(x, y, mark, largestFirst[0].loop.time ?? 1)),
+    ...dotLabels(x, y, largestFirst, width),
   );
 }
