@@ -10,7 +10,7 @@
 #define CHOICE(name, value, field, help) OPTION_IN(cc_options, name, 0, value, field, help)
 
 static const struct option_group options = {
-	"Options; each is also read from the environment, as $PERUN_COUNT, $PERUN_SKIP_FROM and so on",
+	"Options, also read from $PERUN_COUNT, $PERUN_SKIP_FROM and so on",
 	(const struct option_spec[]){
 		CHOICE("count", "LIST", count, "what to count, with commas; else blocks"),
 		CHOICE("opcodes", "LIST", opcodes, "count these instructions too: fdiv,sdiv"),
@@ -192,7 +192,7 @@ static struct perun_error *run_cxx(char **words)
 #define DESCRIPTION(example)                                                                    \
 	"Run clang so that the program counts what it does under 'perun record --with llvm':\n" \
 	"  " example "\n"                                                                       \
-	"It can count" PRIMITIVES(AS_HELP) "\nand classes, which stands for loads to branches."
+	"It can count\n " PRIMITIVES(AS_HELP) "\nand classes, which stands for loads to branches."
 
 const struct command cc_command = {
 	.name = "cc",
