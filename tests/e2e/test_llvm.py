@@ -117,6 +117,14 @@ def test_exceptions(plain_perun, built, level):
     assert own(plain_perun, "abandoned_paths", "paths") == {"shop::unguarded": 50}
 
 
+@pytest.mark.parametrize("flags", [("-O0", "--count=paths"), ("-O2", "-fPIC")])
+def test_oddities(plain_perun, built, flags):
+    assert record(plain_perun, built("oddities.c", *flags)).stdout == "2 5 7 0\n"
+    calls = own(plain_perun, "calls")
+    assert (calls["handle"], calls["twice"], calls["jump"]) == (3, 1, 1)
+    assert calls["malloc"] >= 1 and "resolve" not in calls
+
+
 def test_a_killed_program_leaves_a_tally(perun, built):
     record(perun, "--tally", "left.tally", built("tangled.c", "-O2", "--count=paths"), "kill",
            status=128 + signal.SIGKILL)
