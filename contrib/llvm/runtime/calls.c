@@ -40,7 +40,7 @@ struct call_state {
 	struct tally_call_losses *losses;
 
 	struct context root, truncated, *newest;
-	struct tally_context outside;
+
 	uint64_t bytes, events;
 	struct call_state *next;
 };
@@ -71,7 +71,7 @@ static __attribute__((noinline)) struct call_state *begin_calls(void)
 		state->frames = map_private(MAX_FRAMES * sizeof(*state->frames));
 		state->frames->context = &state->root;
 		state->frames->return_slot = UINTPTR_MAX;
-		state->root.counts = &state->outside;
+		state->root.counts = keep(sizeof(struct tally_context));
 		state->truncated.id = TRUNCATED_CONTEXT;
 		begin_records(state);
 	}
