@@ -6,7 +6,7 @@ ITT_COLLECTOR := $(BUILD)/lib/perun/libperun-ittnotify.so
 ITT_SONAME := libperun-itt.so.0
 ITT_JULIA := Perun/Project.toml Perun/src/Perun.jl
 ITT_HEADERS := $(wildcard contrib/itt/*.h contrib/itt/*/*.h) store/base/shared_file.h \
-	contrib/itt/build.mk
+	contrib/heap/ledger.h contrib/llvm/tally.h contrib/itt/build.mk
 ITT_LINK = $(CC) $(PERUN_CPPFLAGS) -O2 -g -fno-omit-frame-pointer -fno-plt \
 	$(filter-out $(EXTRA_CFLAGS),$(PERUN_CFLAGS)) $(filter -Werror,$(EXTRA_CFLAGS)) \
 	-shared -Wl,-z,now,-z,defs,-z,nodelete $(LDFLAGS) -o $@ $(filter %.c,$^) -pthread -ldl

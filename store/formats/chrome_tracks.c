@@ -9,15 +9,52 @@ static void see(struct chrome_writer *writer, uint32_t thread, int64_t time)
 	track->last_time = MAX(track->last_time, time);
 }
 
+static bool has_regions(const struct perun_profile *profile)
+{
+	vec_for_each(function, &profile->functions)
+		if (!strcmp(function->object, REGION_OBJECT))
+			return true;
+	return false;
+}
+
+static bool differ_in_task_alone(const struct thread *a, const struct thread *b)
+{
+	return a->pid == b->pid && a->tid == b->tid && a->run == b->run &&
+	       a->process == b->process && a->name == b->name;
+}
+
+static uint32_t hash_thread(const struct thread *thread)
+{
+	return hash_pair((uint64_t)thread->run << 32 | (uint32_t)thread->tid,
+			 (uintptr_t)thread->name);
+}
+
+/* Where stacks name their tasks, the tasks need no tracks of their own. */
+static struct perun_error *share_tracks(struct chrome_writer *writer)
+{
+	const struct thread *threads = writer->profile->threads.at;
+	bool shares = writer->is_sampled && has_regions(writer->profile);
+	SCOPED(id_table) without_task = { 0 };
+	for (uint32_t i = 0; shares && i < writer->profile->threads.count; i++)
+		if (!*threads[i].task)
+			TRY(id_table_add(&without_task, hash_thread(&threads[i]), i));
+	for (uint32_t i = 0; i < writer->profile->threads.count; i++) {
+		uint32_t owner = id_table_find(&without_task, hash_thread(&threads[i]), id,
+					       differ_in_task_alone(&threads[id], &threads[i]));
+		writer->tracks[i].sample_thread = owner == NONE ? i : owner;
+	}
+	return NULL;
+}
+
 static void find_used(struct chrome_writer *writer)
 {
 	const struct perun_profile *profile = writer->profile;
 	int64_t value;
 	vec_for_each(cost, &writer->metric->costs)
-		see(writer, cost->thread, 0);
+		see(writer, writer->tracks[cost->thread].sample_thread, 0);
 	vec_for_each(sample, &profile->samples)
 		if (sample_share(profile, writer->metric, sample, &value))
-			see(writer, sample->thread, sample->time);
+			see(writer, writer->tracks[sample->thread].sample_thread, sample->time);
 	vec_for_each(event, &profile->events)
 		see(writer, event->thread, event->time);
 	vec_for_each(entry, &profile->snapshot_entries)
@@ -85,6 +122,7 @@ struct perun_error *chrome_write_tracks(struct chrome_writer *writer)
 {
 	const struct thread *threads = writer->profile->threads.at;
 	TRY(ALLOCATE(writer->tracks, writer->profile->threads.count));
+	TRY(share_tracks(writer));
 	find_used(writer);
 	SCOPED_VEC VEC(uint32_t) order = { 0 };
 	int64_t last_id = 0;

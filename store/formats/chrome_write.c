@@ -127,7 +127,7 @@ struct perun_error *chrome_write(FILE *out, struct perun_profile **profile,
 {
 	const struct metric *metric = &(*profile)->metrics.at[options->metric];
 	SCOPED(chrome_writer) writer = { .out = out, .profile = *profile, .metric = metric };
-	bool sampled = samples_hold_all_cost(*profile, metric);
+	bool sampled = writer.is_sampled = samples_hold_all_cost(*profile, metric);
 	SCOPED_VEC cost_vec costs = { 0 };
 	if (!sampled) {
 		TRY(vec_append(&costs, metric->costs.at, metric->costs.count));

@@ -186,7 +186,9 @@ struct perun_error *chrome_write_samples(struct chrome_writer *writer)
 	int64_t value;
 	for (size_t i = 0; i < writer->profile->samples.count; i++)
 		if (sample_share(writer->profile, writer->metric, &samples[i], &value))
-			TRY(vec_push(&order, (struct keyed){ samples[i].thread, i }));
+			TRY(vec_push(&order,
+				     (struct keyed){
+					     writer->tracks[samples[i].thread].sample_thread, i }));
 	TRY(sort_keyed(order.at, order.count));
 	uint64_t interval;
 	TRY(usual_gap(samples, order.at, order.count, &interval));

@@ -8,7 +8,8 @@
 struct chrome_track {
 	int64_t pid;
 	int64_t last_time;
-	uint32_t event_thread; /* who gets its events, so that a slice can outlast a name */
+	uint32_t event_thread;	/* who gets its events, so that a slice can outlast a name */
+	uint32_t sample_thread; /* who gets its samples, so that they lie below their tasks */
 	bool used;
 	char ids[56]; /* "pid":1,"tid":2 */
 };
@@ -18,6 +19,7 @@ struct chrome_writer {
 	const struct perun_profile *profile;
 	const struct metric *metric;
 	struct chrome_track *tracks; /* by thread */
+	bool is_sampled;	     /* samples hold all of the metric */
 	bool has_event;
 
 	/* Weights are whole numbers, in units of 10^-decimals of the mean over the runs. */

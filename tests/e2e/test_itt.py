@@ -69,6 +69,34 @@ def test_tasks_are_on_the_timeline_and_markers_of_their_thread(plain_perun, app,
                 for marker in session.markers(thread)} == approx(durations, abs=1000)
 
 
+def test_a_chrome_trace_has_tasks_and_their_samples_on_one_track(plain_perun, app):
+    perun = plain_perun
+    record_run(perun, "perf,itt", "--start-paused", app, "phases", SPINS)
+    perun("export", "--format", "chrome", "-o", "run.json", "run")
+    events = json.loads((perun.directory / "run.json").read_text())["traceEvents"]
+    assert {"solving", "ProfileChunk"} <= {event["name"] for event in events}
+    assert len({event["tid"] for event in events}) == 1
+    assert perun.folded("--task", "solving", "run.json") == perun.folded("--task", "solving", "run")
+
+
+def test_the_open_task_of_a_killed_child_has_its_samples(plain_perun, app):
+    record_run(plain_perun, "perf,itt", app, "killed-child", SPINS)
+    assert work_by_task(plain_perun) == {("cut off", "solve")}
+    assert losses(plain_perun) == {"itt_open": 1}
+
+
+def test_a_recording_that_is_never_resumed_says_so(plain_perun, app):
+    assert "never resumed" in record_run(plain_perun, "heap,itt", "--start-paused", app,
+                                         "untasked").stderr
+
+
+def test_valgrind_stays_resumed_or_paused_after_an_exec(plain_perun, app):
+    record_run(plain_perun, "valgrind,itt", "--start-paused", app, "resume-and-exec")
+    assert WORK & {*functions(plain_perun, "instructions")} == {"untasked"}
+    plain_perun("record", "--with", "valgrind,itt", "--name", "paused", app, "pause-and-exec")
+    assert WORK & {*functions(plain_perun, "instructions", name="paused")} == {"solve"}
+
+
 def test_pause_and_resume_gate_valgrind_and_the_heap(plain_perun, app):
     perun = plain_perun
     record_run(perun, "valgrind,itt,heap", "--start-paused", app, "phases", 1000)
@@ -84,6 +112,10 @@ def test_pause_and_resume_gate_the_llvm_collector(plain_perun):
     record_run(perun, "llvm,itt", "--start-paused", "./counted", "phases", 1000)
     assert {loop["function"] for loop in perun.json("loops", "run")["loops"]
             if loop["iterations"]} == {"solve", "refine", "untasked"}
+    perun("record", "--with", "llvm,itt", "--name", "next", "--start-paused", "./counted",
+          "resume-and-exec")
+    assert {loop["function"] for loop in perun.json("loops", "next")["loops"]
+            if loop["iterations"] >= 1000} == {"untasked"}
 
 
 def test_jit_methods_have_names_and_lines_over_time(perun, app):

@@ -123,6 +123,7 @@ void put_string(bool is_of_task, struct itt_label label, const char *text, size_
 
 /* control.c */
 
+void start_control(void);
 void pause_collection(void);
 void resume_collection(void);
 void detach_collection(void);

@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "contrib/heap/ledger.h"
 #include "contrib/itt/collector/collector.h"
+#include "contrib/llvm/tally.h"
 
 enum {
 	ANSWER_MILLISECONDS = 10000
@@ -13,13 +15,7 @@ enum {
 
 /* The program may have cleared its environment by the time it pauses. */
 static char control_path[PATH_MAX], answer_path[PATH_MAX + sizeof(".ack")];
-
-static __attribute__((constructor)) void find_perf(void)
-{
-	const char *path = secure_getenv("PERUN_CONTROL");
-	snprintf(control_path, sizeof(control_path), "%s", path ? path : "");
-	snprintf(answer_path, sizeof(answer_path), "%s.ack", control_path);
-}
+static bool with_heap, with_llvm;
 
 /* A FIFO that is also open for reading cannot raise SIGPIPE. */
 static bool tell_perf(const char *command)
@@ -45,18 +41,47 @@ static void steer_perf(const char *command)
 		COUNT_LOSS(failed_switches);
 }
 
+static void steer_runtime(const char *name, bool on)
+{
+	void (*gate)(int) = dlsym(RTLD_DEFAULT, name);
+	if (gate)
+		gate(on);
+	else
+		dlerror();
+}
+
+/*
+ * A search that fails allocates, which a signal handler may not. So only the collectors of this
+ * recording are looked for, and the heap is the first to pause and the last to resume.
+ */
 static void steer_runtimes(bool on)
 {
-	static const char *const gates[] = { "perun_heap_collect", "perun_llvm_collect" };
-	/* A search that fails allocates, so the heap is the first to pause and the last to resume.
-	 */
-	for (size_t i = 0; i < COUNT_OF(gates); i++) {
-		void (*gate)(int) = dlsym(RTLD_DEFAULT, gates[on ? COUNT_OF(gates) - 1 - i : i]);
-		if (gate)
-			gate(on);
-		else
-			dlerror();
-	}
+	if (with_heap && !on)
+		steer_runtime("perun_heap_collect", false);
+	if (with_llvm)
+		steer_runtime("perun_llvm_collect", on);
+	if (with_heap && on)
+		steer_runtime("perun_heap_collect", true);
+}
+
+void start_control(void)
+{
+	const char *path = secure_getenv("PERUN_CONTROL");
+	snprintf(control_path, sizeof(control_path), "%s", path ? path : "");
+	snprintf(answer_path, sizeof(answer_path), "%s.ack", control_path);
+	with_heap = secure_getenv(LEDGER_VARIABLE);
+	with_llvm = secure_getenv(TALLY_VARIABLE);
+
+	/* In each new program, these two start as the recording did. */
+	bool on = !current_pause();
+	if (on == !log_head->starts_paused)
+		return;
+	if (with_llvm)
+		steer_runtime("perun_llvm_collect", on);
+	if (on)
+		PERUN_RESUME();
+	else
+		PERUN_PAUSE();
 }
 
 /* The time that perf takes to answer falls into the pause. */

@@ -136,6 +136,7 @@ static __attribute__((constructor)) void start(void)
 	is_on_valgrind = RUNNING_ON_VALGRIND;
 	choose_clock();
 	log_head = head;
+	start_control();
 }
 
 static __attribute__((destructor)) void end_process(void)

@@ -30,6 +30,11 @@ static uint32_t find_process(const struct itt_log *log, int32_t pid)
 			     log->processes.at[id].pid == pid);
 }
 
+bool process_has_ended(const struct itt_log *log, int32_t pid)
+{
+	return log->processes.at[find_process(log, pid)].has_ended;
+}
+
 int64_t process_end(const struct itt_log *log, int32_t pid)
 {
 	const struct itt_process *process = &log->processes.at[find_process(log, pid)];

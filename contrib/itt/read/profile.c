@@ -117,7 +117,7 @@ static struct perun_error *add_losses(struct itt_reader *reader)
 		{ "itt_unbalanced", reader->lost.unbalanced,
 		  "ends of tasks or intervals that had not begun, which were left out" },
 		{ "itt_open", reader->lost.open,
-		  "tasks or intervals that never ended, and last as long as their thread or process" },
+		  "tasks or intervals that never ended, and last until the last sign of their thread or process" },
 		{ "itt_too_deep", reader->lost.too_deep,
 		  "tasks inside 1000 others, which count as the one around them" },
 		{ "itt_events", reader->lost.events,
@@ -134,6 +134,9 @@ static struct perun_error *add_losses(struct itt_reader *reader)
 	for (size_t i = 0; i < COUNT_OF(losses); i++)
 		TRY(builder_loss(reader->builder, losses[i].kind, MIN(losses[i].count, INT32_MAX),
 				 "%s: %" PRIu64, losses[i].what, losses[i].count));
+	TRY(builder_loss(
+		reader->builder, "itt_never_resumed", !reader->log.windows.count,
+		"the program never resumed the recording; call __itt_resume or perun_itt_resume, or leave out --start-paused"));
 	return builder_loss(reader->builder, "itt_cut_short", reader->log.is_cut_short,
 			    "the ITT log is cut short, so its last records are missing");
 }

@@ -81,6 +81,8 @@ static inline int64_t time_of(const struct itt_log *log, const struct itt_record
 /** The empty text for an id that stands for none. */
 struct span itt_text(const struct itt_log *log, uint64_t id);
 
+/** Whether a process that has a stream logged its own end. */
+bool process_has_ended(const struct itt_log *log, int32_t pid);
 /** The last that is known of a process that has a stream. */
 int64_t process_end(const struct itt_log *log, int32_t pid);
 

@@ -272,6 +272,26 @@ static struct perun_error *replay_record(struct replay *replay, const struct itt
 	}
 }
 
+/* A child that is killed or calls _exit() logs no end, but its samples show how long it ran. */
+static int64_t thread_end(const struct replay *replay, int64_t limit)
+{
+	const struct itt_reader *reader = replay->reader;
+	const struct itt_thread *own = &replay->stream->thread;
+	int64_t end = process_end(&reader->log, own->pid);
+	if (process_has_ended(&reader->log, own->pid))
+		return MIN(end, limit);
+	for (size_t i = reader->next_sample;
+	     i < reader->samples.count && reader->samples.at[i].key == (uint32_t)own->tid; i++) {
+		const struct sample *sample =
+			&reader->sampled->samples.at[reader->samples.at[i].payload];
+		if (sample->time >= limit ||
+		    reader->sampled->threads.at[sample->thread].pid != own->pid)
+			break;
+		end = MAX(end, sample->time + 1);
+	}
+	return MIN(end, limit);
+}
+
 /* After an exec, or once its tid is used again, a thread has a successor that starts at @limit. */
 static struct perun_error *replay_stream(struct itt_reader *reader, const struct itt_stream *stream,
 					 int64_t limit)
@@ -286,8 +306,7 @@ static struct perun_error *replay_stream(struct itt_reader *reader, const struct
 		for_each_record(record, chunk)
 			TRY(replay_record(&replay, record));
 	}
-	int64_t end = process_end(&reader->log, stream->thread.pid);
-	TRY(end_open_tasks(&replay, MIN(end, limit)));
+	TRY(end_open_tasks(&replay, thread_end(&replay, limit)));
 	return place_samples(&replay, limit);
 }
 

@@ -13,6 +13,7 @@
 
 static __itt_domain *domain;
 static __itt_string_handle *early;
+static const char *program;
 static long amount;
 
 static void begin(const char *name)
@@ -137,6 +138,11 @@ static void *leave_open(void *unused)
 static void mistakes(void)
 {
 	pthread_t thread;
+	dlopen("no such library", RTLD_NOW);
+	__itt_pause();
+	__itt_resume();
+	if (!dlerror())
+		abort();
 	errno = EDOM;
 	end();
 	end();
@@ -159,6 +165,34 @@ static void killed(void)
 	begin("cut off");
 	usleep(20000);
 	raise(SIGKILL);
+}
+
+static void killed_child(void)
+{
+	if (!fork()) {
+		begin("cut off");
+		solve();
+		raise(SIGKILL);
+	}
+	wait(NULL);
+}
+
+static void exec_next(void)
+{
+	execl(program, program, "untasked", "1000", NULL);
+}
+
+static void resume_and_exec(void)
+{
+	__itt_resume();
+	exec_next();
+}
+
+static void pause_and_exec(void)
+{
+	solve();
+	__itt_pause();
+	exec_next();
 }
 
 static void *many_tasks(void *name)
@@ -238,10 +272,19 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = { { "phases", phases },	    { "detached", detached },
-		      { "everything", everything }, { "mistakes", mistakes },
-		      { "killed", killed },	    { "family", family },
-		      { "compiled", compiled },	    { "timed", timed } };
+	} modes[] = { { "phases", phases },
+		      { "detached", detached },
+		      { "everything", everything },
+		      { "mistakes", mistakes },
+		      { "killed", killed },
+		      { "family", family },
+		      { "compiled", compiled },
+		      { "timed", timed },
+		      { "killed-child", killed_child },
+		      { "untasked", untasked },
+		      { "resume-and-exec", resume_and_exec },
+		      { "pause-and-exec", pause_and_exec } };
+	program = argv[0];
 	domain = __itt_domain_create("app");
 	early = __itt_string_handle_create("outer");
 	amount = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
