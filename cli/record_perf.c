@@ -127,8 +127,6 @@ static struct perun_error *configure(void *state, const void *values,
 	TRY(pass(perf, "-F", choices->frequency));
 	vec_for_each(event, &choices->events)
 		TRY(pass(perf, "-e", *event));
-	if (recording->start_paused)
-		TRY(pass(perf, "--delay", "-1"));
 	/* The clock of jitdump files. perf refuses to be given two. */
 	if (!chooses_clock(choices))
 		TRY(pass(perf, "--clockid", "monotonic"));
@@ -148,6 +146,10 @@ static struct perun_error *prepare(void *state, struct execution *execution)
 	struct perf_state *perf = state;
 	if (step_is_steered(execution->step) && chooses_clock(perf->choices))
 		return fail("tasks are timed by the monotonic clock; leave out perf's --clockid");
+	if (step_is_steered(execution->step) &&
+	    (asks_for(perf->choices, "--delay") || asks_for(perf->choices, "-D")))
+		return fail(
+			"with itt, the program says when to sample; use --start-paused for perf's --delay");
 	if (!may_pause(execution))
 		return NULL;
 	perf->control_path = perf->choices->control;
@@ -163,11 +165,15 @@ static struct perun_error *attach(void *state, struct execution *execution)
 	if (!perf->session.output)
 		TRY(execution_file(execution, "perf.data", &perf->session.output));
 	execution->raw_file = perf->session.output;
+	/* Only a perf that starts paused goes on reporting mappings and threads in a pause. */
+	perf->session.starts_paused = may_pause(execution);
 	TRY(perf_attach(&perf->session, execution));
 	if (!may_pause(execution))
 		return NULL;
 	TRY(perf_control_open(&perf->control, &perf->session, perf->control_path,
 			      execution->command && !execution->recording->all_cpus));
+	if (!execution->recording->start_paused && !perf_control_resume(&perf->control))
+		return fail("perf did not start to sample; try again");
 	if (!perf->choices->control && !recording_is_series(execution->recording) &&
 	    !step_is_steered(execution->step))
 		say("perf is paused until 'echo resume >%s'", perf->control_path);

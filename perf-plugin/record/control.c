@@ -45,10 +45,15 @@ static struct perun_error *plan_pause(struct perf_control *control)
 	return NULL;
 }
 
+bool perf_control_resume(const struct perf_control *control)
+{
+	return tell_perf(control, span_of("enable\n"));
+}
+
 static bool obey(const struct perf_control *control, struct span command)
 {
 	if (span_is(command, "resume"))
-		return tell_perf(control, span_of("enable\n"));
+		return perf_control_resume(control);
 	return span_is(command, "pause") &&
 	       tell_perf(control, (struct span){ control->pause.at, control->pause.count });
 }

@@ -23,4 +23,6 @@ struct perf_control {
 struct perun_error *perf_control_open(struct perf_control *control,
 				      const struct perf_session *session, const char *path,
 				      bool awaits_exec) MUST_CHECK;
+/** For the time before anyone writes to the FIFO. False if perf is gone. */
+bool perf_control_resume(const struct perf_control *control);
 void perf_control_close(struct perf_control *control);

@@ -61,6 +61,8 @@ static struct perun_error *spawn_perf(struct perf_session *session,
 	TRY(vec_append(&argv, target, request->all_cpus ? 0 : COUNT_OF(target)));
 	if (session->no_kernel_frames)
 		TRY(vec_push(&argv, "--user-callchains"));
+	if (session->starts_paused)
+		TRY(vec_push(&argv, "--delay=-1"));
 	TRY(vec_append(&argv, session->options.at, session->options.count));
 	TRY(vec_push(&argv, NULL));
 
@@ -93,9 +95,9 @@ static struct perun_error *try_perf(struct perf_session *session, const struct e
 	close(ends[1]);
 	TRY(error);
 
-	const char *command = !session->no_build_ids		   ? "ping\n"
-			      : execution->recording->start_paused ? "disable\n"
-								   : "enable\n";
+	const char *command = !session->no_build_ids   ? "ping\n"
+			      : session->starts_paused ? "disable\n"
+						       : "enable\n";
 	send(session->control, command, strlen(command), MSG_NOSIGNAL);
 	struct pollfd answer = { .fd = session->control, .events = POLLIN };
 	while (poll(&answer, 1, 50) <= 0)

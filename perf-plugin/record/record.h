@@ -7,6 +7,7 @@
 struct perf_session {
 	/* The caller sets these. */
 	const char *output;
+	bool starts_paused;
 	word_vec options;
 
 	struct child perf;

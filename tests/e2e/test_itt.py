@@ -47,6 +47,11 @@ def test_a_program_pauses_a_recording_that_did_not_start_paused(plain_perun, app
     assert functions(plain_perun, "task_count")["loading"] == 1000
 
 
+def test_what_is_loaded_in_a_pause_has_its_names(plain_perun, app):
+    record_run(plain_perun, "perf,itt", app, "launch-in-pause")
+    assert WORK & {*functions(plain_perun, "samples")} == {"solve", "refine", "untasked"}
+
+
 def test_nothing_resumes_after_a_detach(plain_perun, app):
     record_run(plain_perun, "perf,itt", app, "detached", SPINS)
     assert work_by_task(plain_perun) == {("solving", "solve")}
@@ -222,6 +227,7 @@ def test_damaged_logs(perun):
 def test_refusals(perun):
     for words, message in [("heap --start-paused", "cannot --start-paused"),
                            ("perf,itt --perf-arg=-kboottime", "monotonic clock"),
+                           ("perf,itt --perf-arg=-D100", "use --start-paused"),
                            ("itt --itt-log a --repeat 2", "single run"),
                            ("itt --itt-log no/such", "cannot create")]:
         assert message in perun.refuses("record", "--with", *words.split(), "true")

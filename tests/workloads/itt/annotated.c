@@ -195,6 +195,14 @@ static void pause_and_exec(void)
 	exec_next();
 }
 
+static void launch_in_pause(void)
+{
+	__itt_pause();
+	if (!fork())
+		execl(program, program, "phases", "40000000", NULL);
+	wait(NULL);
+}
+
 static void *many_tasks(void *name)
 {
 	if (name)
@@ -282,6 +290,7 @@ int main(int argc, char **argv)
 		      { "timed", timed },
 		      { "killed-child", killed_child },
 		      { "untasked", untasked },
+		      { "launch-in-pause", launch_in_pause },
 		      { "resume-and-exec", resume_and_exec },
 		      { "pause-and-exec", pause_and_exec } };
 	program = argv[0];
