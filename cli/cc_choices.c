@@ -53,12 +53,27 @@ static struct perun_error *take(struct encoder *encoder, enum choice choice, str
 		    SPAN_EXCERPT(value));
 }
 
+/* The commas between a template's arguments are part of the name. */
+static const char *end_of_item(const char *start)
+{
+	const char *first_comma = strchrnul(start, ','), *at = start;
+	size_t depth = 0;
+	for (; *at && (depth || *at != ','); at++) {
+		struct span before = span_between(start, at);
+		if (*at == '<' && !span_ends(before, "operator") && !span_ends(before, "operator<"))
+			depth++;
+		else if (*at == '>' && depth)
+			depth--;
+	}
+	return depth ? first_comma : at;
+}
+
 static struct perun_error *take_lists(struct encoder *encoder, enum choice choice,
 				      const pattern_vec *lists)
 {
 	vec_for_each(list, lists) {
 		for (const char *at = *list, *end; *at; at = end + !!*end) {
-			end = strchrnul(at, ',');
+			end = end_of_item(at);
 			struct span value = span_trim(span_between(at, end));
 			if (value.length)
 				TRY(take(encoder, choice, value));

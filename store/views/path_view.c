@@ -70,8 +70,8 @@ static struct perun_error *fill_line(void *context, size_t step, struct cell *ce
 static void print_figures(const struct path_table *table, const struct path_row *row, FILE *out)
 {
 	if (!compares(table)) {
-		fprintf(out, "  %s times, %s instructions: %s of the function, %s of all\n",
-			format_amount(row->count[BASE], "").text,
+		fprintf(out, "  %s time%s, %s instructions: %s of the function, %s of all\n",
+			format_amount(row->count[BASE], "").text, row->count[BASE] == 1 ? "" : "s",
 			format_amount(row->instructions[BASE], "").text,
 			format_share(row->share[BASE], 1).text,
 			format_share(row->instructions[BASE], table->instructions[BASE]).text);

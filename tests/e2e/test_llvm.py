@@ -225,6 +225,36 @@ def test_loops_as_compiled_and_classes(plain_perun, built):
     assert of("count_down", "atomics", "op_sdiv", "branches") == (100, 100, 100)
 
 
+def test_only_a_loop_of_vectors_is_vectorised(plain_perun, built):
+    record(plain_perun, built("nests.c", "-O2"))
+    loops = plain_perun.json("loops", "run")["loops"]
+
+    def forms(mark):
+        return {(loop["vector_width"], loop["unrolled"]) for loop in loops
+                if loop["line"] == line_of("nests.c", mark)}
+    assert (2, True) in forms("inner") & forms("reduced")
+    assert forms("sides") == {(1, False)}
+    assert forms("outer") == forms("middle") == forms("mostly scalar") == {(1, False)}
+    assert forms("by hand") == {(2, False)}
+
+
+def test_namesakes_keep_their_paths_apart(plain_perun, tmp_path):
+    sources = []
+    for name, step in (("few", "if (i & 1) sum++;"), ("many", "sum += i;")):
+        (tmp_path / name).mkdir()
+        sources.append(plain_perun.write(
+            f"{name}/util.c",
+            f"static int help(int n) {{ int sum = 0; for (int i = 0; i < n; i++) {step}\n"
+            f"return sum; }}\nint {name}(int n) {{ return help(n); }}\n"))
+    main = plain_perun.write("main.c", "int few(int), many(int);\n"
+                             "int main(void) { few(10); many(1000); }\n")
+    record(plain_perun, compile_with(tmp_path, 14, "--count=paths", main, *sources))
+    assert sorted((path["lines"][0]["file"].split("/")[-2], path["count"]) for path in
+                  plain_perun.json("paths", "--function", "help", "run")["paths"]) == [
+        ("few", 1), ("few", 1), ("few", 4), ("few", 5), ("many", 1), ("many", 1), ("many", 999)]
+    assert "  1 time, " in plain_perun("paths", "run").stdout
+
+
 def test_marked_loops_keep_their_ids(plain_perun, built, tmp_path):
     record(plain_perun, built("kernels.c", "-O0"))
     survey = loops_by_line(plain_perun)

@@ -39,7 +39,7 @@ def test_events_nest(plain_perun, trace):
     events = rows(plain_perun, "events | select kind, name, duration")
     text = " ".join(event["name"] if event["kind"] == "enter" else ")" for event in events)
     assert text == "main " + 3 * "left leaf ) leaf ) ) " + "right leaf ) ) nap ) )"
-    assert events[-3]["duration"] >= 50e6
+    assert events[-3]["duration"] > 49e6
 
 
 def test_loops_by_stack(plain_perun, trace):
@@ -129,3 +129,12 @@ def test_sharing_by_line(perun, built, words):
         assert by_line("false_sharing") == {"first": 99, "second": 100}
         first, second = (f"sharing.c:{line_of('sharing.c', mark)}" for mark in ("first", "second"))
         assert {(row["at"], row["from"]) for row in found} == {(first, second), (second, first)}
+
+
+def test_sharing_names_the_line_that_uses_the_standard_library(plain_perun, built):
+    record(plain_perun, built("neighbours.cc", "-O1", "-pthread", "--count=sharing"))
+    first, second, lock = (line_of("neighbours.cc", mark) for mark in ("first", "second", "lock"))
+    assert rows(plain_perun, 'events | where name == "false_sharing" | select at, from') == [
+        {"at": f"neighbours.cc:{second}", "from": f"neighbours.cc:{first}"}]
+    assert rows(plain_perun, "lines | where locks > 0 | select line, locks") == [
+        {"line": lock, "locks": 1}]

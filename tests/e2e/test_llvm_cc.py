@@ -94,6 +94,19 @@ def test_lists_choose_functions(plain_perun, tmp_path):
         "shop::unguarded", "shop::Guard::~Guard"}
 
 
+def test_a_name_may_have_commas(plain_perun, tmp_path):
+    source = plain_perun.write("pairs.cc", """\
+template <class A, class B> int pair(A a, B b) { return a - b; }
+struct S {};
+int operator<(S, S) { return 0; }
+int operator>(S, S) { return 0; }
+int main() { return pair(1, 1) + pair(1, 1L) + (S() < S()) + (S() > S()); }
+""")
+    record(plain_perun, compile_with(tmp_path, MAJORS[0], source,
+                                     "--skip=operator<,operator>,pair<int, long>,main"))
+    assert set(own(plain_perun, "calls")) == {"pair<int, int>"}
+
+
 def test_bad_options(perun):
     perun.write("empty", "# nothing\n")
     perun.write("marks", "0123abcd\nmain\n")

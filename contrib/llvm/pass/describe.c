@@ -56,6 +56,23 @@ uint32_t unit_place(struct unit *unit, LLVMMetadataRef location)
 			: 0;
 }
 
+static bool is_system_header(const char *path)
+{
+	struct span text = span_of(path);
+	return span_starts(text, "/usr/include/") || span_starts(text, "/usr/lib/") ||
+	       span_starts(text, "/usr/bin/") || strstr(path, "/include/c++/");
+}
+
+uint32_t unit_own_place(struct unit *unit, LLVMMetadataRef location)
+{
+	for (LLVMMetadataRef at = location; at; at = LLVMDILocationGetInlinedAt(at)) {
+		uint32_t place = unit_place(unit, at);
+		if (place && !is_system_header(unit->texts.at + unit->places.at[place].file))
+			return place;
+	}
+	return unit_place(unit, location);
+}
+
 uint32_t unit_function_place(struct unit *unit, LLVMValueRef function)
 {
 	LLVMMetadataRef subprogram = LLVMGetSubprogram(function);

@@ -4,15 +4,21 @@
 
 struct loop_facts {
 	LLVMMetadataRef start; /* a DILocation, or NULL */
-	bool was_transformed, latch_exits;
+	bool was_transformed, latch_exits, has_inner;
 	uint32_t key; /* its id, but for those that share it */
 	uint32_t operations, repeated_operations;
+	uint32_t instructions, vector_instructions, lanes; /* of those that could be vectors */
 };
 
 /* An instruction of a loop's own. Those that are equal are copies of one, or from one macro. */
 struct operation {
-	uintptr_t loop, scope, line, column, opcode;
+	struct {
+		uintptr_t scope, line, column, opcode;
+	} source;
+	uint32_t depth, loop, lanes;
 };
+
+typedef VEC(struct operation) operation_vec;
 
 static void operands_of(LLVMValueRef node, value_vec *operands)
 {
@@ -139,38 +145,85 @@ static bool is_operation(LLVMValueRef instruction)
 	return has_effect(instruction) || opcode == LLVMLoad || LLVMIsABinaryOperator(instruction);
 }
 
-static int compare_operations(const void *a, const void *b)
+static int compare_sources(const struct operation *a, const struct operation *b)
 {
-	return memcmp(a, b, sizeof(struct operation));
+	return memcmp(&a->source, &b->source, sizeof(a->source));
 }
 
-static void look_at_bodies(struct unit_function *function, struct loop_facts *facts)
+/* Copies stand together, the deepest first. */
+static int compare_operations(const void *left, const void *right)
 {
-	SCOPED_VEC VEC(struct operation) operations = { 0 };
+	const struct operation *a = left, *b = right;
+	int order = compare_sources(a, b);
+	return order		      ? order
+	       : a->depth != b->depth ? COMPARE(b->depth, a->depth)
+				      : COMPARE(a->loop, b->loop);
+}
+
+/* An outer loop adds up the lanes of an inner one. */
+static bool may_be_reduction(LLVMValueRef instruction, const struct loop_facts *facts)
+{
+	return facts->has_inner && lanes_of(instruction) > 1 && !LLVMIsALoadInst(instruction) &&
+	       !LLVMIsAStoreInst(instruction);
+}
+
+static void list_operations(const struct unit_function *function, const struct loop_facts *facts,
+			    operation_vec *operations)
+{
 	for (size_t i = 0; i < function->blocks.count; i++) {
 		uint32_t loop = function->cfg.blocks.at[i].loop;
 		if (loop == NONE)
 			continue;
-		uint16_t *width = &function->loops.at[loop].vector_width;
 		for_each_instruction(instruction, function->blocks.at[i].ir) {
+			if (may_be_reduction(instruction, &facts[loop]))
+				continue;
 			LLVMMetadataRef at = known_location(instruction);
-			*width = (uint16_t)MAX(*width, lanes_of(instruction));
+			struct operation operation = { .depth = function->cfg.loops.at[loop].depth,
+						       .loop = loop,
+						       .lanes = lanes_of(instruction) };
 			if (at && is_operation(instruction))
-				push(&operations,
-				     (struct operation){
-					     loop, (uintptr_t)LLVMDILocationGetInlinedAt(at),
-					     LLVMDILocationGetLine(at), LLVMDILocationGetColumn(at),
-					     LLVMGetInstructionOpcode(instruction) });
+				operation.source = (typeof(operation.source)){
+					(uintptr_t)LLVMDILocationGetInlinedAt(at),
+					LLVMDILocationGetLine(at), LLVMDILocationGetColumn(at),
+					LLVMGetInstructionOpcode(instruction)
+				};
+			if (operation.lanes > 1 || is_operation(instruction))
+				push(operations, operation);
 		}
 	}
-	vec_sort(&operations, compare_operations);
+	vec_sort(operations, compare_operations);
+}
+
+static void look_at_bodies(const struct unit_function *function, struct loop_facts *facts)
+{
+	SCOPED_VEC operation_vec operations = { 0 };
+	list_operations(function, facts, &operations);
+	const struct operation *deepest = operations.at;
 	for (size_t i = 0, end; i < operations.count; i = end) {
-		for (end = i + 1; end < operations.count &&
-				  !compare_operations(&operations.at[i], &operations.at[end]);)
+		const struct operation *first = &operations.at[i];
+		for (end = i + 1;
+		     end < operations.count && !compare_operations(first, &operations.at[end]);)
 			end++;
-		facts[operations.at[i].loop].operations++;
-		facts[operations.at[i].loop].repeated_operations += end > i + 1;
+		if (compare_sources(deepest, first))
+			deepest = first;
+		struct loop_facts *own = &facts[first->loop];
+		/* What was peeled off an inner loop says nothing about the outer one. */
+		if (own->has_inner && first->source.line && first->depth < deepest->depth)
+			continue;
+		own->operations += !!first->source.line;
+		own->repeated_operations += first->source.line && end > i + 1;
+		for (size_t copy = i; copy < end; copy++) {
+			own->instructions++;
+			own->vector_instructions += operations.at[copy].lanes > 1;
+			own->lanes = MAX(own->lanes, operations.at[copy].lanes);
+		}
 	}
+}
+
+/* A pair of pointers that is copied as one vector does not make a long body a vectorised one. */
+static bool is_vectorised(const struct loop_facts *facts)
+{
+	return facts->was_transformed || 4 * facts->vector_instructions >= facts->instructions;
 }
 
 /* Nothing records unrolling, so it is told by the copies in the body. */
@@ -229,6 +282,8 @@ void describe_loops(struct unit *unit, struct unit_function *function)
 	must(ALLOCATE(facts, count));
 	must(vec_resize(&function->loops, count));
 	for (uint32_t i = 0; i < count; i++) {
+		if (function->cfg.loops.at[i].parent != NONE)
+			facts[function->cfg.loops.at[i].parent].has_inner = true;
 		find_start(unit, function, i, &facts[i]);
 		facts[i].key = hash_pair(hash_function(unit, function->ir),
 					 hash_start(unit, facts[i].start));
@@ -246,6 +301,7 @@ void describe_loops(struct unit *unit, struct unit_function *function)
 		}
 		loop->id = MAX(hash_pair(facts[i].key, ordinal), 1);
 		loop->place = unit_place(unit, facts[i].start);
+		loop->vector_width = is_vectorised(&facts[i]) ? (uint16_t)facts[i].lanes : 1;
 		if (!function_has(function->ir, "optnone"))
 			loop->marks = (is_split ? LOOP_SPLIT : 0) |
 				      (is_unrolled(&facts[i], is_split) ? LOOP_UNROLLED : 0);

@@ -136,6 +136,8 @@ void describe_loops(struct unit *unit, struct unit_function *function);
 uint32_t unit_text(struct unit *unit, struct span text);
 /** The index of the place of a DILocation, which may be NULL. */
 uint32_t unit_place(struct unit *unit, LLVMMetadataRef location);
+/** The same, but what was inlined from a system header goes with the line that used it. */
+uint32_t unit_own_place(struct unit *unit, LLVMMetadataRef location);
 uint32_t unit_function_place(struct unit *unit, LLVMValueRef function);
 /** NULL if it was not chosen. */
 struct unit_function *unit_find(const struct unit *unit, LLVMValueRef function);

@@ -21,7 +21,7 @@ static LLVMValueRef tell(const struct spot *spot, const char *name, LLVMValueRef
 			 LLVMValueRef second)
 {
 	struct unit *unit = spot->unit;
-	uint32_t place = unit_place(unit, LLVMInstructionGetDebugLoc(spot->instruction));
+	uint32_t place = unit_own_place(unit, LLVMInstructionGetDebugLoc(spot->instruction));
 	LLVMValueRef arguments[] = {
 		unit->module,
 		LLVMConstInt(unit->i32, (uint64_t)(spot->function - unit->functions.at), false),

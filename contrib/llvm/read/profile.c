@@ -145,6 +145,7 @@ static struct perun_error *llvm_read(struct input **input, const struct read_opt
 		if (reader.primitives & BIT(primitives[i].primitive))
 			TRY(primitives[i].read(&reader));
 	TRY(read_counters(&reader));
+	TRY(salt_ids(&reader));
 	vec_for_each(module, &reader.modules)
 		vec_for_each(function, &module->functions)
 			TRY(add_flow_rows(&reader, module, function));

@@ -34,6 +34,7 @@ struct tally_function {
 	uint32_t first_path_counter;
 	struct flow_counts total, without_context;
 	hit_vec paths;
+	uint32_t id_salt; /* see salt_ids() */
 	int64_t abandoned;
 };
 
@@ -180,6 +181,8 @@ struct perun_error *count_iterations(struct tally_reader *reader,
 				     const struct flow_counts *counts, int64_t **ret) MUST_CHECK;
 struct perun_error *add_loop_rows(struct tally_reader *reader, const struct counted_in *in,
 				  const struct flow_counts *counts) MUST_CHECK;
+/** After all counts are read, and before add_flow_rows(). */
+struct perun_error *salt_ids(struct tally_reader *reader) MUST_CHECK;
 /** Its blocks, edges and whole paths, and the loops that have no context. */
 struct perun_error *add_flow_rows(struct tally_reader *reader, struct tally_module *module,
 				  struct tally_function *function) MUST_CHECK;

@@ -151,20 +151,67 @@ struct perun_error *add_loop_rows(struct tally_reader *reader, const struct coun
 	return NULL;
 }
 
-/* Overloads and templates may be one function of the profile, but their paths must stay apart. */
-static uint32_t id_salt(const struct counted_in *in)
+/** The source files of those that are one function of the profile. */
+struct namesakes {
+	const char *file; /* the first */
+	size_t common;	  /* the length of the start that all share */
+	bool differ;
+};
+
+static const char *source_of(const struct tally_module *module,
+			     const struct tally_function *function)
+{
+	uint32_t place = function->described->place;
+	return place < module->description->place_count ? module->texts + module->places[place].file
+							: "";
+}
+
+static void add_namesake(struct namesakes *all, const char *file)
+{
+	if (!all->file)
+		*all = (struct namesakes){ file, strlen(file) };
+	size_t same = 0;
+	while (same < all->common && file[same] == all->file[same])
+		same++;
+	all->common = same;
+	all->differ |= strcmp(file, all->file) != 0;
+}
+
+/*
+ * Overloads, and the static functions of a/util.c and b/util.c, are one function of the profile,
+ * but their paths must stay apart. The salt is the same in a build in another directory.
+ */
+struct perun_error *salt_ids(struct tally_reader *reader)
 {
 	enum {
 		OWN_BITS = 16
 	};
-	struct span name = span_of(in->module->texts + in->function->described->name);
-	return span_starts(name, "_Z") ? hash_bytes(name.at, name.length) << OWN_BITS : 0;
+	AUTO_FREE struct namesakes *by_id = NULL;
+	TRY(ALLOCATE(by_id, reader->builder->profile->functions.count));
+	vec_for_each(module, &reader->modules)
+		vec_for_each(function, &module->functions)
+			if (function->total.blocks)
+				add_namesake(&by_id[function->id], source_of(module, function));
+	vec_for_each(module, &reader->modules) {
+		vec_for_each(function, &module->functions) {
+			if (!function->total.blocks)
+				continue;
+			const struct namesakes *all = &by_id[function->id];
+			struct span name = span_of(module->texts + function->described->name),
+				    rest = span_of(source_of(module, function) + all->common);
+			uint32_t salt =
+				span_starts(name, "_Z") ? hash_bytes(name.at, name.length) : 0;
+			salt += all->differ ? hash_bytes(rest.at, rest.length) : 0;
+			function->id_salt = salt << OWN_BITS;
+		}
+	}
+	return NULL;
 }
 
 static struct perun_error *add_path(struct tally_reader *reader, const struct counted_in *in,
 				    struct path path, place_vec *places)
 {
-	path.id += id_salt(in);
+	path.id += in->function->id_salt;
 	TRY(function_id(reader, in->module, in->function, &path.function));
 	TRY(keep_lines(reader, in, places, &path.lines));
 	return vec_push(&reader->builder->profile->paths, path);
