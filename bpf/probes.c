@@ -1,5 +1,7 @@
 #include "bpf/probes.h"
 
+#include <fnmatch.h>
+
 #include "base/files.h"
 #include "base/output_file.h"
 #include "views/json.h"
@@ -43,6 +45,22 @@ struct perun_error *probe_drop(struct probe_list *list, struct probe *probe, con
 		string_vformat(&list->strings, &probe->dropped, format, arguments);
 	va_end(arguments);
 	return error;
+}
+
+struct perun_error *probe_list_skip(struct probe_list *list, size_t first,
+				    const struct requests *requests)
+{
+	for (size_t i = first; requests->skipped.count && i < list->all.count; i++) {
+		struct probe *probe = &list->all.at[i];
+		AUTO_FREE char *stem = NULL;
+		TRY(format_string(&stem, "%.*s", (int)symbol_stem(probe->name).length,
+				  probe->name));
+		vec_for_each(glob, &requests->skipped)
+			if (!probe->dropped &&
+			    (!fnmatch(*glob, probe->name, 0) || !fnmatch(*glob, stem, 0)))
+				TRY(probe_drop(list, probe, "skipped as '%s'", *glob));
+	}
+	return NULL;
 }
 
 size_t probe_list_count(const struct probe_list *list, enum probe_kind kind)

@@ -37,6 +37,10 @@ struct perun_error *probe_list_add(struct probe_list *list, struct probe probe) 
 struct perun_error *probe_drop(struct probe_list *list, struct probe *probe, const char *format,
 			       ...) PRINTF(3, 4) MUST_CHECK;
 
+/** Drop those from @first on that @requests skip, by their name or by its stem. */
+struct perun_error *probe_list_skip(struct probe_list *list, size_t first,
+				    const struct requests *requests) MUST_CHECK;
+
 /** How many that are not dropped are of @kind; of any, for ANY_KIND. */
 size_t probe_list_count(const struct probe_list *list, enum probe_kind kind);
 

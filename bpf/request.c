@@ -22,6 +22,7 @@ const char *kind_name(enum probe_kind kind)
 void requests_release(struct requests *requests)
 {
 	vec_release(&requests->all);
+	vec_release(&requests->skipped);
 	string_pool_release(&requests->strings);
 }
 
@@ -104,6 +105,14 @@ struct perun_error *requests_add(struct requests *requests, struct span text,
 	TRY(keep_if_any(requests, parts.group, &request.group));
 	TRY(keep_if_any(requests, parts.pattern, &request.pattern));
 	return vec_push(&requests->all, request);
+}
+
+struct perun_error *requests_skip(void *state, struct span glob)
+{
+	struct requests *requests = state;
+	const char *kept = NULL;
+	TRY(string_keep(&requests->strings, glob, &kept));
+	return vec_push(&requests->skipped, kept);
 }
 
 struct perun_error *requests_read(struct requests *requests, struct input *input,

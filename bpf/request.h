@@ -34,6 +34,7 @@ struct request {
 
 struct requests {
 	VEC(struct request) all;
+	VEC(const char *) skipped; /* globs, which win over the requests */
 	struct string_pool strings;
 };
 
@@ -41,6 +42,9 @@ void requests_release(struct requests *requests);
 
 struct perun_error *requests_add(struct requests *requests, struct span text,
 				 enum request_origin origin) MUST_CHECK;
+
+/** A list_taker, whose state is a struct requests. */
+struct perun_error *requests_skip(void *state, struct span glob) MUST_CHECK;
 
 /** One a line; '#' starts a comment. */
 struct perun_error *requests_read(struct requests *requests, struct input *input,

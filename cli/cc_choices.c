@@ -1,5 +1,5 @@
 /* What "cc" is to count, and where. */
-#include "base/decode.h"
+#include "base/list_file.h"
 #include "cli/cc.h"
 #include "contrib/llvm/choices.h"
 #include "contrib/llvm/description.h"
@@ -82,28 +82,17 @@ static struct perun_error *take_lists(struct encoder *encoder, enum choice choic
 	return NULL;
 }
 
-/* Each line has one, and "#" starts a comment. What follows a loop's id is one too. */
-static struct perun_error *take_file(struct encoder *encoder, enum choice choice, const char *path)
+struct listed_choice {
+	struct encoder *encoder;
+	enum choice choice;
+};
+
+/* What follows a loop's id is a comment. */
+static struct perun_error *take_entry(void *state, struct span entry)
 {
-	AUTO(input) *input = NULL;
-	TRY(input_open(path, NULL, &input));
-	TRY(input_decompress(&input));
-	TRY(input_decode_text(&input));
-	for (;;) {
-		struct span line;
-		TRY(input_line(input, &line));
-		if (!line.at)
-			return NULL;
-		if (memchr(line.at, '\0', line.length))
-			return fail("line %" PRIu64 ": this is no text; list one on each line",
-				    input->line);
-		const char *comment = memchr(line.at, '#', line.length);
-		line = span_trim(without_marks(comment ? span_between(line.at, comment) : line));
-		if (line.length)
-			TRY(error_wrap(take(encoder, choice,
-					    choice == CHOICE_LOOP ? span_next_word(&line) : line),
-				       "line %" PRIu64, input->line));
-	}
+	const struct listed_choice *list = state;
+	return take(list->encoder, list->choice,
+		    list->choice == CHOICE_LOOP ? span_next_word(&entry) : entry);
 }
 
 static struct perun_error *take_both(struct encoder *encoder, enum choice choice,
@@ -112,7 +101,7 @@ static struct perun_error *take_both(struct encoder *encoder, enum choice choice
 	encoder->taken = 0;
 	TRY(take_lists(encoder, choice, lists));
 	vec_for_each(path, files)
-		TRY(error_wrap(take_file(encoder, choice, *path), "%s", *path));
+		TRY(list_file_read(*path, take_entry, &(struct listed_choice){ encoder, choice }));
 	/* That would choose everything. */
 	return files->count && !encoder->taken && choice != CHOICE_SKIP
 		       ? fail("%s: the list is empty; add to it, or leave the option out",

@@ -1,6 +1,7 @@
 #include "cli/ktrace/session.h"
 
 #include "base/decode.h"
+#include "base/list_file.h"
 #include "cli/console.h"
 
 #include "views/amounts.h"
@@ -82,6 +83,10 @@ static struct perun_error *gather_requests(const struct arguments *arguments,
 		TRY(requests_add(requests, span_of(*text), FROM_USER));
 	vec_for_each(path, &choices->probe_files)
 		TRY(read_file(requests, *path, FROM_USER));
+	vec_for_each(glob, &choices->skip)
+		TRY(requests_skip(requests, span_of(*glob)));
+	vec_for_each(path, &choices->skip_from)
+		TRY(list_file_read(*path, requests_skip, requests));
 	vec_for_each(path, &choices->plans)
 		TRY(read_file(requests, *path, FROM_PLAN));
 	if (!choices->from)
@@ -184,6 +189,7 @@ static struct perun_error *find_all(struct finder *finder, const struct requests
 	vec_for_each(request, &requests->all) {
 		size_t first = probes->all.count;
 		TRY(find_probes(finder, request));
+		TRY(probe_list_skip(probes, first, requests));
 		for (size_t i = first; request->origin == FROM_PROFILE && i < probes->all.count;
 		     i++) {
 			if (probes->all.at[i].dropped)

@@ -165,6 +165,13 @@ def test_the_list_of_probes(traces):
     assert many["fentry" if traces.version == "6.1" else "session"] > 50
 
 
+def test_skipping_wins(traces):
+    reasons = {row["name"]: row["dropped"] for row in traces.listing("skipping")}
+    assert reasons["vfs_read"] == "skipped as 'vfs_read'"
+    assert reasons["vfs_write"] == "skipped as 'vfs_writ?'"
+    assert reasons["vfs_rename"] is None
+
+
 def test_probes_are_found_weighed_and_saved(traces):
     out, err = traces.outcome("found")
     assert out.split()[::2] == ["65534"] * 3 and traces.text("owners").split() == ["65534"] * 3

@@ -58,6 +58,8 @@ keep listing perun ktrace --dry-run --json --probe '_raw_spin_lock' --probe 'pci
 	--probe __schedule --probe '*_sys_getpid' --probe s_next --probe finish_task_switch \
 	--probe 'v9fs_file_open@9p' --probe vfs_read --probe panic --probe kmem_cache_alloc
 keep many perun ktrace --dry-run --json --probe 'vfs_*'
+printf '# hot\nvfs_read # tiny\n' | keep skipping perun ktrace --dry-run --json --probe 'vfs_*' \
+	--skip 'vfs_writ?' --skip-from /dev/stdin
 
 # Found by sampling, weighed, saved and used again; as a user who has called sudo.
 mkdir -m 777 user
