@@ -48,7 +48,7 @@ $(BUILD)/.libraries:
 	mkdir -p $(@D)
 	printf '#include <%s.h>\n' sqlite3 elfutils/libdw zstd zlib xxhash libiberty/demangle \
 		yajl/yajl_parse expat traceevent/event-parse Zydis/Zydis pcre2 \
-		protobuf-c/protobuf-c | \
+		protobuf-c/protobuf-c linear | \
 		$(CC) $(CPPFLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 -E -x c - >/dev/null 2>&1 || \
 		{ echo "the compiler or a library is missing; run 'contrib/deps/install build'" >&2; exit 1; }
 	touch $@
