@@ -67,3 +67,11 @@ bench:
 	contrib/deps/install bench
 	$(MAKE) $(JOBS) all $(BUILD)/bin/replay-events $(BUILD)/node/.installed
 	PERUN=$(BUILD)/bin/perun $(PYTHON) tests/bench/run $(BENCH)
+
+# EVALUATE names some of explain, predict and advise.
+.PHONY: evaluate
+evaluate:
+	contrib/deps/install evaluate
+	$(MAKE) $(JOBS) all
+	PERUN=$(BUILD)/bin/perun EVALUATION_DIR=$(or $(EVALUATION_DIR),$(BUILD)/evaluation) \
+		$(PYTHON) tests/evaluation/run $(EVALUATE)
