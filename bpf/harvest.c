@@ -1,7 +1,5 @@
 #include "bpf/harvest.h"
 
-#include "base/sort.h"
-
 enum trace_metric {
 	TIME,
 	CALLS,
@@ -13,22 +11,38 @@ enum trace_metric {
 	TRACE_METRICS,
 };
 
+struct perun_error *index_addresses(const struct probe_list *probes, address_index *ret)
+{
+	vec_for_each(probe, &probes->all)
+		if (!probe->dropped && (probe->kind == KIND_MULTI || probe->kind == KIND_SESSION))
+			TRY(vec_push(ret, (struct keyed){ (uint32_t)probe->address,
+							  (uint64_t)(probe - probes->all.at) }));
+	return sort_keyed(ret->at, ret->count);
+}
+
+static struct perun_error *resolve_probe(const address_index *addresses,
+					 const struct trace_node *node, uint32_t *ret)
+{
+	*ret = node_probe(node);
+	if (*ret <= LAST_PROBE_INDEX)
+		return NULL;
+	size_t after = vec_upper_bound(addresses, key, *ret);
+	if (!after)
+		return fail("a probe has fired at an unknown address");
+	*ret = (uint32_t)addresses->at[after - 1].payload;
+	return NULL;
+}
+
 struct perun_error *tree_resolve_addresses(const struct trace_tree *tree)
 {
-	SCOPED_VEC VEC(struct keyed) by_address = { 0 };
-	vec_for_each(probe, &tree->probes->all)
-		if (!probe->dropped && (probe->kind == KIND_MULTI || probe->kind == KIND_SESSION))
-			TRY(vec_push(&by_address,
-				     (struct keyed){ (uint32_t)probe->address,
-						     (uint64_t)(probe - tree->probes->all.at) }));
-	TRY(sort_keyed(by_address.at, by_address.count));
+	SCOPED_VEC address_index addresses = { 0 };
+	TRY(index_addresses(tree->probes, &addresses));
 	for (struct trace_node *node = tree->nodes; node < tree->nodes + tree->slots; node++) {
+		uint32_t probe;
 		if (!node->key || node_probe(node) <= LAST_PROBE_INDEX)
 			continue;
-		size_t after = vec_upper_bound(&by_address, key, node_probe(node));
-		if (!after)
-			return fail("a probe has fired at an unknown address");
-		node->key = NODE_KEY(node_parent(node), by_address.at[after - 1].payload);
+		TRY(resolve_probe(&addresses, node, &probe));
+		node->key = NODE_KEY(node_parent(node), probe);
 	}
 	return NULL;
 }
@@ -82,6 +96,7 @@ void harvest_release(struct harvest *harvest)
 	for (size_t i = 0; harvest->fields && i < harvest->tree.probes->all.count; i++)
 		trace_fields_release(&harvest->fields[i]);
 	free(harvest->fields);
+	vec_release(&harvest->addresses);
 	trace_formats_free(harvest->formats);
 	perun_builder_free(harvest->builder);
 	*harvest = (struct harvest){ 0 };
@@ -109,8 +124,10 @@ static struct perun_error *place_call(struct harvest *harvest, const struct trac
 				      struct context *context)
 {
 	const struct probe_list *probes = harvest->tree.probes;
-	uint32_t id = node_probe(node),
-		 above = node_probe(&harvest->tree.nodes[node_parent(node) - 1]);
+	uint32_t id, above;
+	TRY(resolve_probe(&harvest->addresses, node, &id));
+	TRY(resolve_probe(&harvest->addresses, &harvest->tree.nodes[node_parent(node) - 1],
+			  &above));
 	if (id >= probes->all.count) {
 		context->in_interrupt = true;
 		return descend(harvest->builder, id == PROBE_SOFTIRQ ? "[softirq]" : "[hardirq]",
@@ -125,7 +142,8 @@ static struct perun_error *place_call(struct harvest *harvest, const struct trac
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as a shadow stack */
-static struct perun_error *place(struct harvest *harvest, struct context *contexts, uint32_t slot)
+struct perun_error *place_context_of(struct harvest *harvest, struct context *contexts,
+				     uint32_t slot)
 {
 	const struct trace_node *node = &harvest->tree.nodes[slot];
 	struct context *context = &contexts[slot];
@@ -135,7 +153,7 @@ static struct perun_error *place(struct harvest *harvest, struct context *contex
 	context->is_known = true;
 	if (!parent)
 		return place_thread(harvest->builder, node, context);
-	TRY(place(harvest, contexts, parent - 1));
+	TRY(place_context_of(harvest, contexts, parent - 1));
 	*context = contexts[parent - 1];
 	return place_call(harvest, node, context);
 }
@@ -188,7 +206,7 @@ struct perun_error *harvest_tree(struct harvest *harvest)
 		const struct trace_node *node = &tree->nodes[slot];
 		if (!node->key)
 			continue;
-		TRY(place(harvest, contexts, slot));
+		TRY(place_context_of(harvest, contexts, slot));
 		if (node_parent(node))
 			TRY(add_costs(harvest->builder, node, &contexts[slot], times[slot]));
 	}

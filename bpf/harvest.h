@@ -1,6 +1,7 @@
 /* From what the BPF programs have counted and sent to a profile. */
 #pragma once
 
+#include "base/sort.h"
 #include "bpf/probes.h"
 #include "formats/trace_fields.h"
 
@@ -23,6 +24,10 @@ static inline uint32_t node_parent(const struct trace_node *node)
 	return node_probe(node) == PROBE_THREAD ? 0 : (uint32_t)(node->key >> 32);
 }
 
+/** The probes that nodes know by their address. */
+typedef VEC(struct keyed) address_index;
+struct perun_error *index_addresses(const struct probe_list *probes, address_index *ret) MUST_CHECK;
+
 /** Once tracing has stopped, give the nodes that know their probe by its address its index. */
 struct perun_error *tree_resolve_addresses(const struct trace_tree *tree) MUST_CHECK;
 
@@ -43,6 +48,7 @@ struct harvest {
 	struct tep_handle *formats;
 	struct trace_fields *fields; /* by probe */
 	uint64_t excess_events;
+	address_index addresses; /* needed only while the tracing goes on */
 };
 
 struct perun_error *harvest_init(struct harvest *harvest, const struct trace_tree *tree) MUST_CHECK;
@@ -82,7 +88,9 @@ struct context {
 	bool is_known, in_interrupt;
 };
 
-/** @contexts is by slot. */
+/* @contexts is by slot. */
+struct perun_error *place_context_of(struct harvest *harvest, struct context *contexts,
+				     uint32_t slot) MUST_CHECK;
 struct perun_error *place_events(struct harvest *harvest,
 				 const struct context *contexts) MUST_CHECK;
 

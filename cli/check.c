@@ -2,6 +2,7 @@
 
 #include "base/output_file.h"
 #include "cli/console.h"
+#include "cli/properties.h"
 #include "cli/viewing.h"
 #include "views/gate_view.h"
 
@@ -9,7 +10,7 @@
 
 struct check_choices {
 	const char *config, *min_share, *unclear, *markdown, *junit;
-	pattern_vec ignored_functions, ignored_metrics;
+	pattern_vec ignored_functions, ignored_metrics, properties;
 };
 
 static const struct own_options options = {
@@ -17,6 +18,8 @@ static const struct own_options options = {
 	  (const struct option_spec[]){
 		  OPTION_IN(check_choices, "config", 0, "FILE", config,
 			    "the rules; else the nearest " CONFIG_NAME " in the repository"),
+		  OPTION_IN(check_choices, "properties", 0, "FILE", properties,
+			    "verify those too; else the nearest " PROPERTIES_NAME),
 		  OPTION_IN(check_choices, "min-share", 0, "P", min_share,
 			    "a function below P percent of the total passes; else 1"),
 		  OPTION_IN(check_choices, "unclear", 0, "RESULT", unclear,
@@ -38,30 +41,6 @@ static const struct own_options *own_options(size_t index)
 	return index ? NULL : &options;
 }
 
-/* Up to the top of the repository. Outside one, only the current directory counts. */
-static struct perun_error *find_config(char **ret)
-{
-	if (!access(CONFIG_NAME, F_OK))
-		return format_string(ret, CONFIG_NAME);
-	AUTO_FREE char *directory = getcwd(NULL, 0);
-	AUTO_FREE char *nearest = NULL;
-	for (char *end = directory ? strchr(directory, '\0') : NULL; end;
-	     end = strrchr(directory, '/')) {
-		*end = '\0';
-		AUTO_FREE char *config = NULL;
-		AUTO_FREE char *git = NULL;
-		TRY(format_string(&config, "%s/" CONFIG_NAME, directory));
-		TRY(format_string(&git, "%s/.git", directory));
-		if (!nearest && !access(config, F_OK))
-			nearest = TAKE(config);
-		if (!access(git, F_OK)) {
-			*ret = TAKE(nearest);
-			break;
-		}
-	}
-	return NULL;
-}
-
 static struct perun_error *read_config(const char *path, struct policy *policy)
 {
 	AUTO(input) *input = NULL;
@@ -74,7 +53,7 @@ static struct perun_error *make_policy(const struct arguments *arguments,
 {
 	AUTO_FREE char *found = NULL;
 	if (!choices->config)
-		TRY(find_config(&found));
+		TRY(find_project_file(CONFIG_NAME, &found));
 	const char *path = choices->config ? choices->config : found;
 	if (path)
 		TRY(error_wrap(read_config(path, policy), "%s", path));
@@ -143,6 +122,32 @@ static struct perun_error *judge_sides(struct subject *subject, struct arguments
 	return NULL;
 }
 
+/* On the stacks that "verify" sees, without the inlined frames that only matching needs. */
+static struct perun_error *verify_sides(const struct subject *subject,
+					const struct arguments *arguments,
+					struct perun_store *store, bool has_base,
+					struct verification *verification)
+{
+	SCOPED(subject) plain = { 0 };
+	const struct perun_profile *profiles[SIDES] = { 0 };
+	if (!verification->checks.count)
+		return NULL;
+	for (int side = has_base && verification_needs_baseline(verification) ? BASE : TARGET;
+	     side < SIDES; side++) {
+		profiles[side] = subject->profiles[side];
+		if (!profile_has_inlined(profiles[side]) || arguments->open.filter.expand_inlined)
+			continue;
+		AUTO(perun_builder) *builder = NULL;
+		TRY(builder_create(&builder));
+		TRY(filter_add_profile(&(struct filter){ 0 }, builder, profiles[side]));
+		TRY(builder_finish_copy(TAKE(builder), &plain.profiles[side]));
+		profiles[side] = plain.profiles[side];
+	}
+	TRY(verify_profiles(verification, store, profiles, &arguments->open.filter));
+	say_property_warnings(verification);
+	return NULL;
+}
+
 static bool is_standard_output(const char *path)
 {
 	return path && !strcmp(path, "-");
@@ -163,9 +168,6 @@ static struct perun_error *write_report(const struct gate *gate, const char *pat
 
 static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
 {
-	static const int statuses[] = { [OUTCOME_PASS] = EXIT_FINE,
-					[OUTCOME_INCONCLUSIVE] = EXIT_INCONCLUSIVE,
-					[OUTCOME_FAIL] = EXIT_FINDING };
 	const struct check_choices *choices = values_of(arguments, &options)->values;
 	int printed = arguments->json + is_standard_output(choices->markdown) +
 		      is_standard_output(choices->junit);
@@ -177,14 +179,23 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	SCOPED(gate) gate = { .names = { arguments->operands[BASE], arguments->operands[TARGET] } };
 	AUTO_FREE char *absence = NULL;
 	TRY(make_policy(arguments, choices, &policy));
+	SCOPED(properties) properties = { 0 };
+	SCOPED(verification) verification = { 0 };
+	TRY(load_properties(&properties, &choices->properties, true));
+	TRY(verification_init(&verification, &properties));
+	arguments->open.with_streams =
+		verification_needs_streams(&verification, &arguments->open.filter);
 	TRY(open_sides(&subject, arguments, store, &absence));
+	TRY(verify_sides(&subject, arguments, store, !absence, &verification));
 	gate.obstacle = absence;
 	if (absence)
 		gate.outcome = OUTCOME_INCONCLUSIVE;
 	else
 		TRY(judge_sides(&subject, arguments, &policy, &gate));
 
-	*status = statuses[gate.outcome];
+	gate.verification = &verification;
+	gate.outcome = MAX(gate.outcome, verification.outcome);
+	*status = status_of_outcome(gate.outcome);
 	TRY(write_report(&gate, choices->markdown, gate_markdown));
 	TRY(write_report(&gate, choices->junit, gate_junit));
 	TRY(write_report(&gate, arguments->json ? "-" : NULL, gate_json));
@@ -207,8 +218,8 @@ const struct command check_command = {
 	.operands = "BASE TARGET",
 	.summary = "fail if a profile is worse than its baseline",
 	.description =
-		"Check each metric's total and each function's self cost. The exit status is 1 on\n"
-		"a regression, 3 without a baseline or a testable metric, and 2 on an error.\n" PROFILE_HELP,
+		"Check each metric's total, each function's self cost and the project's properties. The\n"
+		"exit status is 1 on a regression or a violation, 3 if it cannot tell, and 2 on an error.\n" PROFILE_HELP,
 	.min_operands = 2,
 	.max_operands = 2,
 	.needs_no_lines = true,

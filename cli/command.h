@@ -105,7 +105,7 @@ extern const struct command record_command, import_command, list_command, rm_com
 
 extern const struct command log_command, bisect_command, query_command, sql_command;
 
-extern const struct command paths_command, check_command, ktrace_command;
+extern const struct command paths_command, check_command, verify_command, ktrace_command;
 
 extern const struct command gdb_command;
 extern const struct command cc_command, cxx_command;

@@ -4,6 +4,7 @@
 #include "cli/record.h"
 
 struct ktrace_choices {
+	pattern_vec verify, properties;
 	pattern_vec probes, probe_files, plans, skip, skip_from;
 	const char *from, *kind, *overhead, *frequency, *max_probes, *save_plan;
 	const char *comm, *cgroup, *contexts, *buffer;

@@ -1,5 +1,5 @@
 PPROF_MESSAGES := $(BUILD)/generated/store/formats/pprof.pb-c
-LIBRARY_SOURCES += $(wildcard store/*/*.c store/engine/query/*.c store/views/html/*.c) $(PPROF_MESSAGES).c
+LIBRARY_SOURCES += $(wildcard store/*/*.c store/engine/*/*.c store/views/html/*.c) $(PPROF_MESSAGES).c
 LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
 SONAME := libperun.so.0
 

@@ -30,7 +30,12 @@ fuzz:
 		EXTRA_CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link -Werror' \
 		$(BUILD)/fuzz/bin/perun fuzzers itt
 
-test-programs: all sanitized fuzz $(BUILD)/node/.installed
+# Spot judges the verdicts of "verify". Without micromamba, that test is skipped.
+$(BUILD)/spot/bin/ltlfilt:
+	! command -v micromamba >/dev/null || micromamba create -q -y -p $(abspath $(BUILD))/spot \
+		--override-channels -c conda-forge spot
+
+test-programs: all sanitized fuzz $(BUILD)/node/.installed $(BUILD)/spot/bin/ltlfilt
 
 # TESTS goes to pytest: make run-tests TESTS='tests/e2e/test_store.py -k killed'
 TESTS := tests
@@ -58,14 +63,14 @@ check-julia: $(JULIA)
 	JULIA=$(abspath $(JULIA)) BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 \
 		$(PYTHON) -m pytest -q -c tests/pytest.ini tests/julia
 
-$(BUILD)/bin/replay-events: $(BUILD)/objects/tests/bench/inputs/replay-events.o \
-		$(BUILD)/objects/libperun.a
+BENCH_PROGRAMS := $(BUILD)/bin/replay-events $(BUILD)/bin/requests
+$(BENCH_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/objects/tests/bench/inputs/%.o $(BUILD)/objects/libperun.a
 	$(call say,LINK)
 	$(LINK) -o $@ $^ $(PERUN_LIBS)
 
 bench:
 	contrib/deps/install bench
-	$(MAKE) $(JOBS) all $(BUILD)/bin/replay-events $(BUILD)/node/.installed
+	$(MAKE) $(JOBS) all $(BENCH_PROGRAMS) $(BUILD)/node/.installed
 	PERUN=$(BUILD)/bin/perun $(PYTHON) tests/bench/run $(BENCH)
 
 # EVALUATE names some of explain, predict and advise.

@@ -106,8 +106,12 @@ static struct perun_error *load(struct tracer *tracer)
 static int take_event(void *context, void *record, size_t size)
 {
 	struct tracer *tracer = context;
-	if (LIKELY(!tracer->ring_error && tracer->harvest.builder))
+	if (UNLIKELY(tracer->ring_error || !tracer->harvest.builder))
+		return 0;
+	if (tracer->keeps_timeline)
 		tracer->ring_error = harvest_event(&tracer->harvest, record, size);
+	if (tracer->live && !tracer->ring_error)
+		tracer->ring_error = live_events_add(tracer->live, record, size);
 	return 0;
 }
 

@@ -5,7 +5,7 @@
 #include <bpf/libbpf.h>
 
 #include "bpf/find/find.h"
-#include "bpf/harvest.h"
+#include "bpf/live.h"
 
 /* kinds.c */
 
@@ -39,7 +39,9 @@ typedef VEC(struct attachment) attachment_vec;
 struct tracer {
 	/* The caller sets these. */
 	struct finder *finder;
-	uint32_t slots, ring_bytes; /* powers of two; the second is 0 for no timeline */
+	uint32_t slots, ring_bytes; /* powers of two; the second is 0 for no events */
+	bool keeps_timeline;
+	struct live_events *live; /* takes the events as they come, or NULL */
 
 	struct ktrace_bpf *programs;
 	struct abilities loaded;

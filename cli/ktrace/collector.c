@@ -58,13 +58,19 @@ static struct perun_error *attach(void *state, struct execution *execution)
 	execution->tick = session->tracer.ring_bytes ? SECOND / 200
 			  : session->processes.count ? SECOND / 10
 						     : 0;
-	return tracer_start(&session->tracer, &session->probes, &session->choice);
+	struct tracer *tracer = &session->tracer;
+	TRY(tracer_start(tracer, &session->probes, &session->choice));
+	return tracer->live ? watch_start(&session->watch, &tracer->harvest.tree) : NULL;
 }
 
 static bool has_ended(void *state)
 {
 	struct ktrace_session *session = state;
-	tracer_drain(&session->tracer);
+	struct tracer *tracer = &session->tracer;
+	int64_t now = monotonic_time();
+	tracer_drain(tracer);
+	if (tracer->live && !tracer->ring_error)
+		tracer->ring_error = watch_look(&session->watch, now);
 	vec_for_each(process, &session->processes)
 		if (!poll(&(struct pollfd){ *process, POLLIN, 0 }, 1, 0))
 			return false;
@@ -73,7 +79,9 @@ static bool has_ended(void *state)
 
 static void stop(void *state)
 {
-	tracer_stop(&((struct ktrace_session *)state)->tracer);
+	struct ktrace_session *session = state;
+	session->stopped_at = monotonic_time();
+	tracer_stop(&session->tracer);
 }
 
 static int64_t total_of(const struct perun_profile *profile, const char *metric)
@@ -100,8 +108,11 @@ static struct perun_error *read_tree(void *state, struct execution *execution,
 				     struct perun_profile **ret)
 {
 	(void)execution;
-	TRY(tracer_read(&((struct ktrace_session *)state)->tracer, ret));
-	warn_of_correction(state, *ret);
+	struct ktrace_session *session = state;
+	TRY(tracer_read(&session->tracer, ret));
+	warn_of_correction(session, *ret);
+	if (session->tracer.live)
+		TRY(watch_finish(&session->watch, *ret, session->stopped_at));
 	return total_of(*ret, "calls")
 		       ? NULL
 		       : run_add_loss((*ret)->runs.at, &(*ret)->strings, "no_calls", 1,

@@ -21,6 +21,7 @@ static void ktrace_session_release(struct ktrace_session *session)
 	if (session->tracer.attachments.count >= SLOW_TO_DETACH)
 		say("detaching the probes, which takes this kernel a while");
 	tracer_release(&session->tracer);
+	watch_release(&session->watch);
 	finder_release(&session->finder);
 	probe_list_release(&session->probes);
 	vec_for_each(process, &session->processes)
@@ -40,7 +41,8 @@ static struct perun_error *parse_size(const char *option, const char *text, uint
 	return NULL;
 }
 
-static struct perun_error *set_sizes(const struct ktrace_choices *choices, struct tracer *tracer)
+static struct perun_error *set_sizes(const struct ktrace_choices *choices, bool is_watched,
+				     struct tracer *tracer)
 {
 	enum {
 		FEWEST_CONTEXTS = 16 /* for the calibration */
@@ -49,10 +51,11 @@ static struct perun_error *set_sizes(const struct ktrace_choices *choices, struc
 	tracer->slots = DEFAULT_CONTEXTS;
 	TRY(parse_size("contexts", choices->contexts, MAX_CONTEXTS, &tracer->slots));
 	TRY(parse_size("buffer", choices->buffer, MAX_BUFFER, &mebibytes));
-	if (choices->buffer && !choices->timeline)
-		return fail("--buffer goes with --timeline");
+	if (choices->buffer && !choices->timeline && !is_watched)
+		return fail("--buffer goes with --timeline, or with --verify on events");
 	tracer->slots = MAX(tracer->slots, FEWEST_CONTEXTS);
-	tracer->ring_bytes = choices->timeline ? mebibytes << 20 : 0;
+	tracer->keeps_timeline = choices->timeline;
+	tracer->ring_bytes = choices->timeline || is_watched ? mebibytes << 20 : 0;
 	return NULL;
 }
 
@@ -169,7 +172,10 @@ static struct perun_error *trace(struct ktrace_session *session, struct batch *b
 	request.plan = &(struct plan){ { &step, 1, 1 } };
 	if (!request.recording->command_count && !request.recording->duration)
 		say("tracing until Ctrl-C");
-	return record_series(&request, batch, status);
+	session->tracer.live = session->watch.properties.all.count ? &session->watch.live : NULL;
+	TRY(record_series(&request, batch, status));
+	*status = *status ? *status : status_of_outcome(session->watch.outcome);
+	return NULL;
 }
 
 static struct perun_error *list_probes(const struct arguments *arguments,
@@ -255,7 +261,10 @@ struct perun_error *ktrace_run(struct arguments *arguments, const struct ktrace_
 	session.tracer.finder = &session.finder;
 	if (arguments->json && !arguments->dry_run)
 		return fail("--json goes with --dry-run; 'perun report --json' shows a run");
-	TRY(set_sizes(choices, &session.tracer));
+	session.watch.terminal = console_terminal(arguments->colour);
+	TRY(watch_init(&session.watch, &choices->verify, &choices->properties));
+	TRY(set_sizes(choices, verification_needs_events(&session.watch.verification, TARGET),
+		      &session.tracer));
 	TRY(gather_requests(arguments, choices, store, &requests));
 	TRY(check_series(&request));
 	if (!arguments->dry_run)

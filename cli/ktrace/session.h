@@ -3,6 +3,7 @@
 
 #include "bpf/load/tracer.h"
 #include "cli/ktrace.h"
+#include "cli/ktrace/watch.h"
 
 struct ktrace_session {
 	const struct ktrace_choices *choices;
@@ -14,6 +15,8 @@ struct ktrace_session {
 	VEC(int) processes;   /* descriptors of those of --pid */
 	int64_t sampled_time; /* the CPU time of the command under perf, or 0 */
 	bool has_warned_of_correction;
+	struct watch watch;
+	int64_t stopped_at;
 };
 
 /* collector.c. Its state is a session. */

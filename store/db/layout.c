@@ -243,21 +243,38 @@ static struct perun_error *transfer_samples(struct transfer *transfer,
 	return transfer_sample_sites(transfer, profile);
 }
 
-static struct perun_error *transfer_events(struct transfer *transfer, struct perun_profile *profile)
+struct perun_error *transfer_event_columns(struct transfer *transfer,
+					   const struct perun_profile *profile)
 {
-	size_t texts = profile->texts.strings.count;
-	TRY(transfer_stream(transfer, "event", &profile->events));
 	TRY(transfer_field(transfer, struct event, time, DELTA, NO_LIMIT));
 	TRY(transfer_field(transfer, struct event, node, PLAIN, profile->nodes.count));
 	TRY(transfer_field(transfer, struct event, thread, PLAIN, profile->threads.count));
 	TRY(transfer_field(transfer, struct event, cpu, PLAIN, NO_LIMIT));
 	TRY(transfer_field(transfer, struct event, kind, PLAIN, PERUN_SWITCH + 1));
-	TRY(transfer_field(transfer, struct event, name, PLAIN, texts));
-	TRY(transfer_field(transfer, struct event, field_count, PLAIN, INT32_MAX));
-	TRY(transfer_stream(transfer, "field", &profile->fields));
+	TRY(transfer_field(transfer, struct event, name, PLAIN, profile->texts.strings.count));
+	return transfer_field(transfer, struct event, field_count, PLAIN, INT32_MAX);
+}
+
+struct perun_error *transfer_field_columns(struct transfer *transfer,
+					   const struct perun_profile *profile,
+					   const field_vec *fields)
+{
+	size_t texts = profile->texts.strings.count;
 	TRY(transfer_field(transfer, struct field, key, PLAIN, texts));
 	TRY(transfer_field(transfer, struct field, type, PLAIN, FIELD_TEXT + 1));
 	TRY(transfer_field(transfer, struct field, value, PLAIN, NO_LIMIT));
+	vec_for_each(field, fields)
+		if (field->type == FIELD_TEXT && (uint64_t)field->value >= texts)
+			return inconsistent(transfer);
+	return NULL;
+}
+
+static struct perun_error *transfer_events(struct transfer *transfer, struct perun_profile *profile)
+{
+	TRY(transfer_stream(transfer, "event", &profile->events));
+	TRY(transfer_event_columns(transfer, profile));
+	TRY(transfer_stream(transfer, "field", &profile->fields));
+	TRY(transfer_field_columns(transfer, profile, &profile->fields));
 	if (transfer->packing)
 		return NULL;
 
@@ -266,9 +283,6 @@ static struct perun_error *transfer_events(struct transfer *transfer, struct per
 		event->first_field = (uint32_t)fields;
 		fields += event->field_count;
 	}
-	vec_for_each(field, &profile->fields)
-		if (field->type == FIELD_TEXT && (uint64_t)field->value >= texts)
-			return inconsistent(transfer);
 	return fields == profile->fields.count ? NULL : inconsistent(transfer);
 }
 
@@ -304,10 +318,12 @@ struct perun_error *transfer_profile(struct transfer *transfer, struct perun_pro
 		if (!metrics[i].derived)
 			TRY(transfer_costs(transfer, profile, "cost", i, &metrics[i].costs,
 					   profile->nodes.count));
-	if (depth != LOAD_ALL)
+	if (depth == LOAD_TREE)
 		return NULL;
 
 	TRY(transfer_texts(transfer, &profile->texts));
+	if (depth == LOAD_SETTING)
+		return transfer_snapshots(transfer, profile);
 	TRY(transfer_sites(transfer, profile));
 	TRY(transfer_paths(transfer, profile));
 	TRY(transfer_loops(transfer, profile));

@@ -115,6 +115,7 @@ void catalog_release(struct catalog *catalog);
 enum load_depth {
 	LOAD_SUMMARY, /* the run and its metrics with their totals; no chunk is read */
 	LOAD_TREE,    /* also functions, threads, nodes and costs by node */
+	LOAD_SETTING, /* also texts and snapshots, for an event_reader */
 	LOAD_ALL,     /* also sites and streams */
 };
 

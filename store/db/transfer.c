@@ -43,23 +43,36 @@ static struct perun_error *load_length(struct transfer *transfer, size_t *ret)
 	return NULL;
 }
 
+static struct perun_error *start_stream(struct transfer *transfer, const char *name,
+					size_t row_size)
+{
+	snprintf(transfer->stream, sizeof(transfer->stream), "%s", name);
+	transfer->row_size = row_size;
+	return chunk_codec_prepare(&transfer->codec);
+}
+
+struct perun_error *transfer_some_rows(struct transfer *transfer, const char *name, void *vec,
+				       size_t row_size, size_t first, size_t count)
+{
+	TRY(start_stream(transfer, name, row_size));
+	TRY(load_length(transfer, &transfer->length));
+	transfer->first_row = MIN(first * CHUNK_ROWS, transfer->length);
+	transfer->end_row = MIN((first + count) * CHUNK_ROWS, transfer->length);
+	TRY(vec_resize_bytes(vec, transfer->end_row - transfer->first_row, row_size));
+	memcpy(&transfer->rows, vec, sizeof(transfer->rows));
+	return NULL;
+}
+
 struct perun_error *transfer_rows(struct transfer *transfer, const char *name, void *vec,
 				  size_t row_size)
 {
-	TRY(chunk_codec_prepare(&transfer->codec));
-	snprintf(transfer->stream, sizeof(transfer->stream), "%s", name);
-	if (!transfer->packing) {
-		size_t length = 0;
-		TRY(load_length(transfer, &length));
-		TRY(vec_resize_bytes(vec, length, row_size));
-	}
+	if (!transfer->packing)
+		return transfer_some_rows(transfer, name, vec, row_size, 0, SIZE_MAX / CHUNK_ROWS);
+	TRY(start_stream(transfer, name, row_size));
 	byte_vec rows;
 	memcpy(&rows, vec, sizeof(rows));
 	transfer->rows = rows.at;
-	transfer->length = rows.count;
-	transfer->row_size = row_size;
-	if (!transfer->packing)
-		return NULL;
+	transfer->end_row = transfer->length = rows.count;
 	struct packed_stream stream = { .length = rows.count };
 	memcpy(stream.name, transfer->stream, sizeof(stream.name));
 	return vec_push(&transfer->packing->streams, stream);
@@ -154,9 +167,10 @@ static struct perun_error *load_chunk(struct transfer *transfer, const struct co
 
 struct perun_error *transfer_column(struct transfer *transfer, const struct column *column)
 {
-	for (size_t first = 0, part = 0; first < transfer->length; first += CHUNK_ROWS, part++) {
-		size_t rows = MIN(transfer->length - first, CHUNK_ROWS);
-		char *field = transfer->rows + first * transfer->row_size + column->offset;
+	for (size_t first = transfer->first_row; first < transfer->end_row; first += CHUNK_ROWS) {
+		size_t rows = MIN(transfer->end_row - first, CHUNK_ROWS), part = first / CHUNK_ROWS;
+		char *field = transfer->rows + (first - transfer->first_row) * transfer->row_size +
+			      column->offset;
 		TRY(transfer->packing ? pack_chunk(transfer, column, part, field, rows)
 				      : load_chunk(transfer, column, part, field, rows));
 	}

@@ -41,6 +41,7 @@ struct transfer {
 	char stream[STREAM_NAME_SIZE];
 	char *rows;
 	size_t length, row_size;
+	size_t first_row, end_row; /* those that @rows has */
 };
 
 void transfer_release(struct transfer *transfer);
@@ -49,6 +50,12 @@ void transfer_release(struct transfer *transfer);
 #define transfer_stream(transfer, name, vec) transfer_rows(transfer, name, vec, sizeof(*(vec)->at))
 struct perun_error *transfer_rows(struct transfer *transfer, const char *name, void *vec,
 				  size_t row_size) MUST_CHECK;
+
+/** Start loading only @count chunks of a stream, or as many as it has from @first on, into @vec. */
+#define transfer_parts(transfer, name, vec, first, count) \
+	transfer_some_rows(transfer, name, vec, sizeof(*(vec)->at), first, count)
+struct perun_error *transfer_some_rows(struct transfer *transfer, const char *name, void *vec,
+				       size_t row_size, size_t first, size_t count) MUST_CHECK;
 
 #define NO_LIMIT UINT64_MAX
 
@@ -78,3 +85,9 @@ struct perun_error *transfer_tree(struct transfer *transfer,
 				  struct perun_profile *profile) MUST_CHECK;
 struct perun_error *transfer_profile(struct transfer *transfer, struct perun_profile *profile,
 				     enum load_depth depth) MUST_CHECK;
+/* Of a stream that has been started. */
+struct perun_error *transfer_event_columns(struct transfer *transfer,
+					   const struct perun_profile *profile) MUST_CHECK;
+struct perun_error *transfer_field_columns(struct transfer *transfer,
+					   const struct perun_profile *profile,
+					   const field_vec *fields) MUST_CHECK;

@@ -3,11 +3,11 @@
 #include "engine/query/value.h"
 #include "formats/json_export.h"
 
-/* A marker that covers an interval has its length in a field. */
-static int64_t stated_duration(const struct perun_profile *profile, const struct event *event)
+int64_t stated_duration(const struct perun_profile *profile, const struct field *fields,
+			size_t count)
 {
-	for (uint32_t i = 0; i < event->field_count; i++) {
-		const struct field *field = &profile->fields.at[event->first_field + i];
+	for (size_t i = 0; i < count; i++) {
+		const struct field *field = &fields[i];
 		if (field->type == FIELD_SIGNED &&
 		    !strcmp(string_at(&profile->texts, field->key), DURATION_FIELD))
 			return field->value;
@@ -26,7 +26,11 @@ struct perun_error *event_durations(const struct perun_profile *profile, int64_t
 	for (uint32_t row = 0, slice; row < profile->events.count; row++) {
 		const struct event *event = &profile->events.at[row];
 		const struct thread *thread = &profile->threads.at[event->thread];
-		durations[row] = event->kind == PERUN_MARKER ? stated_duration(profile, event) : -1;
+		durations[row] =
+			event->kind == PERUN_MARKER && event->field_count
+				? stated_duration(profile, &profile->fields.at[event->first_field],
+						  event->field_count)
+				: -1;
 		if (event->kind != PERUN_ENTER && event->kind != PERUN_EXIT)
 			continue;
 		struct value key[] = { integer_value((int64_t)thread->run),

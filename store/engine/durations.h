@@ -5,3 +5,7 @@
 
 /** One for each event, or -1 if it has none. The caller frees them. */
 struct perun_error *event_durations(const struct perun_profile *profile, int64_t **ret) MUST_CHECK;
+
+/** A marker that covers an interval has its length in one of its @fields; else -1. */
+int64_t stated_duration(const struct perun_profile *profile, const struct field *fields,
+			size_t count);

@@ -26,6 +26,8 @@ struct gate {
 	enum outcome outcome;
 	/** Why nothing could be tested, or NULL. */
 	const char *obstacle;
+	/** The properties of the target, which count in the outcome. */
+	const struct verification *verification;
 };
 
 /** Fails if that leaves nothing to compare. */

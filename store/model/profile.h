@@ -201,6 +201,9 @@ struct event {
 	int16_t cpu;
 };
 
+typedef VEC(struct event) event_vec;
+typedef VEC(struct field) field_vec;
+
 struct snapshot_entry {
 	int64_t value;
 	uint32_t node, thread, metric;
@@ -236,8 +239,8 @@ struct perun_profile {
 	VEC(struct latency) latencies; /* likewise */
 
 	VEC(struct sample) samples;
-	VEC(struct event) events;
-	VEC(struct field) fields;
+	event_vec events;
+	field_vec fields;
 	VEC(struct snapshot) snapshots;
 	VEC(struct snapshot_entry) snapshot_entries;
 };

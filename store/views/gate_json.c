@@ -4,6 +4,7 @@
 #include "views/error_view.h"
 #include "views/gate_view.h"
 #include "views/json.h"
+#include "views/verify_view.h"
 
 static void real_json(struct json *json, const char *key, double value)
 {
@@ -53,5 +54,6 @@ void gate_json(const struct gate *gate, FILE *out)
 		finding_json(&json, finding);
 	json_close(&json, ']');
 	errors_json(&json, &gate->errors);
+	verification_json(&json, gate->verification);
 	json_close(&json, '}');
 }

@@ -1,5 +1,6 @@
 #include "base/escape.h"
 #include "views/gate_view.h"
+#include "views/verify_view.h"
 
 /* Hosts limit the size of a comment. */
 enum {
@@ -67,4 +68,12 @@ void gate_markdown(const struct gate *gate, FILE *out)
 	}
 	if (rows > MAX_ROWS)
 		fprintf(out, "\n%zu more rows are left out.\n", rows - MAX_ROWS);
+	if (gate->verification->checks.count)
+		fputs("\n| Verdict | Property |\n|---|---|\n", out);
+	vec_for_each(check, &gate->verification->checks) {
+		fprintf(out, check->finding.outcome == OUTCOME_FAIL ? "| **%s** | " : "| %s | ",
+			property_verdict(check->finding.outcome));
+		write_code(out, property_title(check->property));
+		fputs(" |\n", out);
+	}
 }

@@ -3,6 +3,7 @@
 #include "views/cells.h"
 #include "views/error_view.h"
 #include "views/gate_view.h"
+#include "views/verify_view.h"
 
 struct phrase gate_headline(const struct gate *gate)
 {
@@ -18,6 +19,14 @@ struct phrase gate_headline(const struct gate *gate)
 		 gate->findings.count, plural(gate->findings.count), suspects);
 	if (gate->obstacle)
 		snprintf(line.text, sizeof(line.text), "%s", outcome_name(gate->outcome));
+	size_t violated = 0, length = strlen(line.text), all = gate->verification->checks.count;
+	vec_for_each(check, &gate->verification->checks)
+		violated += check->finding.outcome == OUTCOME_FAIL;
+	if (gate->verification->outcome != OUTCOME_PASS)
+		snprintf(line.text + length, sizeof(line.text) - length,
+			 violated ? "; %zu of %zu properties violated"
+				  : "; not all properties are settled",
+			 violated, all);
 	return line;
 }
 
@@ -105,6 +114,9 @@ struct perun_error *gate_print(const struct gate *gate, const struct terminal *t
 				&rows));
 		putc('\n', terminal->out);
 	}
+	TRY(verification_print(gate->verification, terminal));
+	if (gate->verification->checks.count)
+		putc('\n', terminal->out);
 	print_styled(terminal, gate->outcome == OUTCOME_FAIL ? STYLE_BAD : STYLE_BOLD,
 		     gate_headline(gate).text);
 	if (gate->obstacle) {

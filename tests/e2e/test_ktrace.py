@@ -248,3 +248,13 @@ def test_bad_requests_need_no_kernel(perun, words, message):
     perun.write("bad.plan", "\ufeff# a plan\r\nvfs_read\r\nusdt:a:b\r\n")
     perun.write("empty.plan", "# nothing\n")
     assert message in perun.refuses("ktrace", *words, "--", "true")
+
+
+def test_properties_are_monitored_while_it_runs(traces):
+    verdicts, messages = traces.outcome("online", 1)
+    assert "fails at" in messages and "  >" in verdicts
+    assert [line for line in verdicts.split("\n") if line[:1].strip()] == [
+        "violated: naps", "holds: reads", "holds: counted", "holds: stacks"]
+    assert not traces.perun.json("query", "online", "events")["rows"]
+    traces.perun("verify", "waits", 'always (exit("hrtimer_nanosleep") -> duration > 5ms)')
+    traces.perun("verify", "crowded", 'always not enter("nothing")', status=3)

@@ -181,6 +181,12 @@ SEEDS = {
     "pprof": lambda _: pprof.seeds(),
     "probe_requests": lambda _: ["# a\nfentry:vfs_*@ext4 # b\r\nuprobe:/a:f::g\nusdt:a:b:c\n"
                                  "tracepoint:a:b\ninline:f\ninline:a:f\n"],
+    "properties": lambda _: [
+        'a: always (enter("request") ->  # b\n eventually[0,2ns] exit(/^r/) unless next heap > 1B)',
+        'per field.x, thread: once[1ns,inf] name like "r*" <-> duration < 1s since previously true',
+        'AG (fn("main") -> A[total.size > 5% U not EX under("parse")] or depth * 2 == self)',
+        'p99(duration("r*")) < 2 * baseline(max(duration("r*"))) and rate(event("*")) > 1/s',
+        'total.cpu-clock("parse") - total > -1ms or count(field.x == "main" and cpu ~ /a/) != 1'],
     "query": lambda _: QUERIES,
     "stored_run": lambda _: [bytes([chunk, 1, 0, 1]) for chunk in range(50)],
     "trace_format": lambda _: [

@@ -78,7 +78,7 @@ static struct perun_error *find_extremes(const struct aggregate *aggregate, cons
 }
 
 /* Between two ranks it interpolates, as numpy and SQLite do. */
-static struct value percentile_of(const struct keyed *sorted, size_t count, double percent)
+struct value percentile_of(const struct keyed *sorted, size_t count, double percent)
 {
 	double rank = percent * (double)(count - 1) / 100;
 	size_t below = (size_t)rank;

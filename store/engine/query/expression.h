@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/sort.h"
 #include "engine/query/pattern.h"
 #include "engine/query/source.h"
 
@@ -52,6 +53,17 @@ enum ordering {
 	EQUAL = 1 << 1,
 	GREATER = 1 << 2,
 };
+
+/** Whether @a stands to @b in one of @orderings. Values of different ranks only differ. */
+static inline bool values_are(struct value a, struct value b, int orderings)
+{
+	if (value_rank(a) != value_rank(b))
+		return orderings == (LESS | GREATER);
+	int order = value_compare(a, b);
+	return orderings & (order < 0 ? LESS : order ? GREATER : EQUAL);
+}
+
+struct value value_calculate(int sign, struct value a, struct value b);
 
 /** The variant is the orderings that make it true. */
 evaluator evaluate_comparison;
@@ -108,6 +120,9 @@ struct aggregate {
 	struct expression *input; /* NULL to count rows */
 	struct expression *result;
 };
+
+/** Of the numbers whose real_key() are the keys of @sorted. */
+struct value percentile_of(const struct keyed *sorted, size_t count, double percent);
 
 /** Store a result for each group. @groups is parallel to @rows, or NULL if all are in one. */
 struct perun_error *run_aggregate(const struct aggregate *aggregate, const id_vec *rows,

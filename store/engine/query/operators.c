@@ -11,11 +11,8 @@ static struct value operand(const struct expression *expression, size_t index, s
 
 struct value evaluate_comparison(const struct expression *expression, size_t row)
 {
-	struct value a = operand(expression, 0, row), b = operand(expression, 1, row);
-	if (value_rank(a) != value_rank(b))
-		return boolean_value(expression->variant == (LESS | GREATER));
-	int order = value_compare(a, b);
-	return boolean_value(expression->variant & (order < 0 ? LESS : order ? GREATER : EQUAL));
+	struct value a = operand(expression, 0, row);
+	return boolean_value(values_are(a, operand(expression, 1, row), expression->variant));
 }
 
 /* False if the result is no integer of 64 bits. */
@@ -33,7 +30,7 @@ static bool calculate_exactly(int sign, int64_t a, int64_t b, int64_t *ret)
 	return sign == '%' || a % b == 0;
 }
 
-static struct value calculate(int sign, struct value a, struct value b)
+struct value value_calculate(int sign, struct value a, struct value b)
 {
 	int64_t exact;
 	if (!value_is_number(a) || !value_is_number(b))
@@ -50,7 +47,7 @@ static struct value calculate(int sign, struct value a, struct value b)
 struct value evaluate_arithmetic(const struct expression *expression, size_t row)
 {
 	struct value a = operand(expression, 0, row);
-	return calculate(expression->variant, a, operand(expression, 1, row));
+	return value_calculate(expression->variant, a, operand(expression, 1, row));
 }
 
 struct value evaluate_and(const struct expression *expression, size_t row)
@@ -97,7 +94,7 @@ static struct value evaluate_abs(const struct expression *expression, size_t row
 {
 	struct value number = operand(expression, 0, row);
 	bool is_negative = value_is_number(number) && value_as_real(number) < 0;
-	return calculate('*', number, integer_value(is_negative ? -1 : 1));
+	return value_calculate('*', number, integer_value(is_negative ? -1 : 1));
 }
 
 static struct value evaluate_round(const struct expression *expression, size_t row)
@@ -117,10 +114,10 @@ static struct value evaluate_round(const struct expression *expression, size_t r
 static struct value evaluate_bucket(const struct expression *expression, size_t row)
 {
 	struct value number = operand(expression, 0, row), size = operand(expression, 1, row);
-	struct value rest = calculate('%', number, size);
+	struct value rest = value_calculate('%', number, size);
 	if (value_is_number(rest) && value_as_real(rest) < 0)
-		rest = calculate('+', rest, size);
-	return calculate('-', number, rest);
+		rest = value_calculate('+', rest, size);
+	return value_calculate('-', number, rest);
 }
 
 static struct value evaluate_length(const struct expression *expression, size_t row)

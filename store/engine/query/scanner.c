@@ -8,7 +8,7 @@ struct perun_error *scanner_start(struct scanner *scanner, const char *text,
 {
 	struct span rest = span_of(text);
 	span_drop_prefix(&rest, "\xef\xbb\xbf");
-	*scanner = (struct scanner){ text, rest.at, rest.at, strings };
+	*scanner = (struct scanner){ text, rest.at, rest.at, strings, "query" };
 	return rest.length > MAX_QUERY_BYTES
 		       ? fail("a query can have up to %d bytes; write it more simply",
 			      MAX_QUERY_BYTES)
@@ -60,7 +60,8 @@ struct perun_error *scan_expected(struct scanner *scanner, const char *what)
 {
 	struct span found = scan_peek_word(scanner);
 	if (!*found.at)
-		return fail_at(scanner, found.at, "expected %s, but the query ends", what);
+		return fail_at(scanner, found.at, "expected %s, but the %s ends", what,
+			       scanner->noun);
 	found.length = MAX(found.length, 1);
 	return fail_at(scanner, found.at, "expected %s, not '%.*s'", what, SPAN_EXCERPT(found));
 }

@@ -9,6 +9,7 @@ struct scanner {
 	const char *text, *at;
 	const char *taken_end; /* of the last thing that was taken */
 	struct string_pool *strings;
+	const char *noun; /* what the text is, for messages */
 };
 
 enum {

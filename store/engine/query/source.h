@@ -126,3 +126,5 @@ struct value source_found_frame(const struct source *source, size_t row, const i
 
 /** The profiles whose nodes the rows name, in order; NULL after the last. */
 const struct perun_profile *source_side(const struct source *source, int side);
+
+struct value field_value(const struct perun_profile *profile, const struct field *field);

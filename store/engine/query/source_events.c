@@ -34,7 +34,7 @@ static struct value read_duration(struct source *source, const struct source_col
 	return id_value(column->values[row]);
 }
 
-static struct value field_value(const struct perun_profile *profile, const struct field *field)
+struct value field_value(const struct perun_profile *profile, const struct field *field)
 {
 	double real;
 	memcpy(&real, &field->value, sizeof(real));

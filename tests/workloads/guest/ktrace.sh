@@ -40,6 +40,16 @@ trace mixed --plan mixed.plan --probe "uprobe:$program:user_*" --probe "uprobe:t
 trace workers --probe vfs_read --probe '*_sys_getpid' --repeat 2 -- traced workers=500 thread=7
 trace waits --probe hrtimer_nanosleep --probe read_zero --probe udp_rcv --probe udp_sendmsg \
 	--timeline -- traced nap rivals=40 packets=20
+cat >online.properties <<'PROPERTIES'
+naps: always (enter("hrtimer_nanosleep") -> eventually[0,5ms] exit("hrtimer_nanosleep"))
+reads: always (enter("read_zero") -> not exit("vfs_read") since enter("vfs_read"))
+counted: count(enter("read_zero")) == 25 and self.calls("read_zero") == 25
+stacks: AG (fn("read_zero") -> under("vfs_read"))
+PROPERTIES
+printf '%s\n' multi:vfs_read session:read_zero hrtimer_nanosleep >online.plan
+# The program ends only once it has seen the violation.
+trace online --plan online.plan --properties online.properties -- \
+	sh -c 'traced nap reads=25; until grep -q "fails at" online.err; do sleep 0.2; done'
 for kind in fentry kprobe session; do
 	printf '%s\n' "$kind:pipe_read" "$kind:read_zero" >sleepers.plan
 	trace "sleepers-$kind" --plan sleepers.plan -- traced sleepers

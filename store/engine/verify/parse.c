@@ -1,0 +1,406 @@
+/* The logic of a property: its operators, from the loosest to the tightest. */
+#include "engine/verify/parser.h"
+
+struct perun_error *add_term(struct property_parser *parser, struct term term, const char *start)
+{
+	struct property *property = parser->property;
+	term.text = span_between(start, MAX(start, parser->scanner.taken_end));
+	term.first = (uint32_t)property->terms.count;
+	const uint32_t operands[] = { term.left, term.right };
+	for (size_t i = 0; i < COUNT_OF(operands); i++) {
+		if (operands[i] == NONE)
+			continue;
+		term.first = MIN(term.first, term_at(parser, operands[i])->first);
+		if (term.kind != TERM_COUNT && term.kind != TERM_RATE)
+			term.needs |= term_at(parser, operands[i])->needs;
+	}
+	struct perun_error *error =
+		property->terms.count < MAX_TERMS
+			? vec_push(&property->terms, term)
+			: fail_at(&parser->scanner, start,
+				  "a property can have up to %d terms; split it", MAX_TERMS);
+	if (error && !term.is_copy)
+		pattern_free(term.pattern);
+	return error;
+}
+
+struct perun_error *require_domain(struct property_parser *parser, enum domain domain)
+{
+	static const char *const names[] = { "a field", "a number", "a text", "a condition" };
+	const struct term *term = term_at(parser, last_term(parser));
+	if (term->domain == domain || (domain != DOMAIN_BOOLEAN &&
+				       (term->domain == DOMAIN_ANY ||
+					(domain == DOMAIN_ANY && term->domain != DOMAIN_BOOLEAN))))
+		return NULL;
+	return fail_at(&parser->scanner, term->text.at, "expected %s, but this is %s",
+		       domain ? names[domain] : "a number or a text", names[term->domain]);
+}
+
+/* Its right operand, or its only one, is the last term. */
+static struct perun_error *apply(struct property_parser *parser, struct term joint, uint32_t left,
+				 const char *start)
+{
+	TRY(require_domain(parser, DOMAIN_BOOLEAN));
+	joint.left = left;
+	joint.right = last_term(parser);
+	return add_term(parser, joint, start);
+}
+
+static struct term operator_of(enum term_kind kind)
+{
+	return new_term(kind, DOMAIN_BOOLEAN,
+			kind >= TERM_EX		? NEEDS_BRANCHES
+			: kind >= TERM_PREVIOUS ? NEEDS_PAST
+			: kind >= TERM_NEXT	? NEEDS_FUTURE
+						: 0);
+}
+
+static struct perun_error *negate(struct property_parser *parser, const char *start)
+{
+	return apply(parser, operator_of(TERM_NOT), NONE, start);
+}
+
+/* At the end of a trace, a term's value depends on whether it is negated, so none is shared. */
+static struct perun_error *repeat(struct property_parser *parser, uint32_t id)
+{
+	uint32_t first = term_at(parser, id)->first,
+		 shift = (uint32_t)parser->property->terms.count - first;
+	for (uint32_t i = first; i <= id; i++) {
+		struct term copy = *term_at(parser, i);
+		copy.left += copy.left == NONE ? 0 : shift;
+		copy.right += copy.right == NONE ? 0 : shift;
+		copy.is_copy = true;
+		TRY(add_term(parser, copy, copy.text.at));
+		term_at(parser, last_term(parser))->text = copy.text;
+	}
+	return NULL;
+}
+
+static struct perun_error *parse_time(struct scanner *scanner, int64_t *ret)
+{
+	struct value number;
+	const char *unit, *place = scan_place(scanner);
+	if (!scan_is_at_number(scanner))
+		return scan_expected(scanner, "a time, as in [0,5ms]");
+	TRY(scan_number(scanner, &number, &unit));
+	*ret = number.integer;
+	if (number.type != PERUN_INTEGER || number.integer < 0 ||
+	    (unit ? strcmp(unit, "ns") != 0 : number.integer != 0))
+		return fail_at(
+			scanner, place,
+			"a bound is a time with its unit, in whole nanoseconds, such as 5ms");
+	return NULL;
+}
+
+static struct perun_error *parse_bounds(struct scanner *scanner, struct term *term)
+{
+	const char *place = scan_place(scanner);
+	if (term->needs & NEEDS_BRANCHES || !scan_accept(scanner, "["))
+		return NULL;
+	TRY(parse_time(scanner, &term->low));
+	TRY(scan_expect(scanner, ","));
+	if (!scan_accept(scanner, "inf"))
+		TRY(parse_time(scanner, &term->high));
+	return term->low > term->high
+		       ? fail_at(scanner, place, "these bounds end before they begin")
+		       : scan_expect(scanner, "]");
+}
+
+/* NOLINTBEGIN(misc-no-recursion): deeper() sets the limit */
+
+static struct perun_error *deeper(struct property_parser *parser,
+				  struct perun_error *(*parse)(struct property_parser *))
+{
+	if (++parser->nesting > MAX_TERM_NESTING)
+		return fail_at(&parser->scanner, scan_place(&parser->scanner),
+			       "a property can be nested %d deep; split it", MAX_TERM_NESTING);
+	TRY(parse(parser));
+	parser->nesting--;
+	return NULL;
+}
+
+/* "A[p U q]", or "AU(p, q)". */
+static struct perun_error *parse_tree_until(struct property_parser *parser, struct span word)
+{
+	struct scanner *scanner = &parser->scanner;
+	bool is_call = word.length == 2;
+	TRY(scan_expect(scanner, is_call ? "(" : "["));
+	TRY(parse_formula(parser));
+	TRY(require_domain(parser, DOMAIN_BOOLEAN));
+	uint32_t left = last_term(parser);
+	TRY(scan_expect(scanner, is_call ? "," : "U"));
+	TRY(parse_formula(parser));
+	TRY(scan_expect(scanner, is_call ? ")" : "]"));
+	return apply(parser, operator_of(*word.at == 'A' ? TERM_AU : TERM_EU), left, word.at);
+}
+
+static struct perun_error *parse_unary(struct property_parser *parser)
+{
+	static const struct {
+		const char *word;
+		enum term_kind kind;
+		bool is_binary, is_dual; /* "true until p"; "not ... not p" */
+	} operators[] = {
+		{ "not", TERM_NOT },
+		{ "!", TERM_NOT },
+		{ "next", TERM_NEXT },
+		{ "previously", TERM_PREVIOUS },
+		{ "eventually", TERM_UNTIL, true },
+		{ "always", TERM_UNTIL, true, true },
+		{ "once", TERM_SINCE, true },
+		{ "historically", TERM_SINCE, true, true },
+		{ "EX", TERM_EX },
+		{ "AX", TERM_EX, false, true },
+		{ "EF", TERM_EU, true },
+		{ "AG", TERM_EU, true, true },
+		{ "AF", TERM_AU, true },
+		{ "EG", TERM_AU, true, true },
+	};
+	struct scanner *scanner = &parser->scanner;
+	struct span word = scan_peek_word(scanner);
+	if (scan_accept(scanner, "A") || scan_accept(scanner, "E") || scan_accept(scanner, "AU") ||
+	    scan_accept(scanner, "EU"))
+		return parse_tree_until(parser, word);
+	for (size_t i = 0; i < COUNT_OF(operators); i++) {
+		if (!scan_accept(scanner, operators[i].word))
+			continue;
+		struct term joint = operator_of(operators[i].kind),
+			    truth = new_term(TERM_CONSTANT, DOMAIN_BOOLEAN, 0);
+		truth.constant = boolean_value(true);
+		if (joint.kind != TERM_NOT)
+			TRY(parse_bounds(scanner, &joint));
+		if (operators[i].is_binary)
+			TRY(add_term(parser, truth, word.at));
+		uint32_t left = operators[i].is_binary ? last_term(parser) : NONE;
+		TRY(deeper(parser, parse_unary));
+		if (operators[i].is_dual)
+			TRY(negate(parser, word.at));
+		TRY(apply(parser, joint, left, word.at));
+		return operators[i].is_dual ? negate(parser, word.at) : NULL;
+	}
+	return parse_comparison_term(parser);
+}
+
+/* "p unless q" is "not (not q until (not p and not q))". The last term is q. */
+static struct perun_error *add_unless(struct property_parser *parser, struct term until,
+				      uint32_t not_p, const char *start)
+{
+	TRY(negate(parser, start));
+	uint32_t not_q = last_term(parser);
+	TRY(apply(parser, operator_of(TERM_AND), not_p, start));
+	until.right = last_term(parser);
+	TRY(repeat(parser, not_q));
+	until.left = last_term(parser);
+	TRY(add_term(parser, until, start));
+	return negate(parser, start);
+}
+
+static struct perun_error *parse_binary(struct property_parser *parser)
+{
+	struct scanner *scanner = &parser->scanner;
+	const char *start = scan_place(scanner);
+	TRY(parse_unary(parser));
+	bool is_past = scan_accept(scanner, "since"),
+	     is_weak = !is_past && scan_accept(scanner, "unless");
+	if (!is_past && !is_weak && !scan_accept(scanner, "until"))
+		return NULL;
+	struct term joint = operator_of(is_past ? TERM_SINCE : TERM_UNTIL);
+	TRY(is_weak ? negate(parser, start) : require_domain(parser, DOMAIN_BOOLEAN));
+	uint32_t left = last_term(parser);
+	TRY(parse_bounds(scanner, &joint));
+	TRY(deeper(parser, parse_binary));
+	return is_weak ? add_unless(parser, joint, left, start) : apply(parser, joint, left, start);
+}
+
+static struct perun_error *parse_list(struct property_parser *parser, enum term_kind kind)
+{
+	struct scanner *scanner = &parser->scanner;
+	const char *start = scan_place(scanner);
+	for (uint32_t left = NONE;; left = last_term(parser)) {
+		TRY(kind == TERM_OR ? parse_list(parser, TERM_AND) : parse_binary(parser));
+		if (left != NONE)
+			TRY(apply(parser, operator_of(kind), left, start));
+		if (!scan_accept(scanner, kind == TERM_OR ? "or" : "and") &&
+		    !scan_accept(scanner, kind == TERM_OR ? "||" : "&&"))
+			return NULL;
+		TRY(require_domain(parser, DOMAIN_BOOLEAN));
+	}
+}
+
+static struct perun_error *parse_implication(struct property_parser *parser)
+{
+	const char *start = scan_place(&parser->scanner);
+	TRY(parse_list(parser, TERM_OR));
+	uint32_t p = last_term(parser);
+	bool is_mutual = scan_accept(&parser->scanner, "<->");
+	if (!is_mutual && !scan_accept(&parser->scanner, "->"))
+		return NULL;
+	TRY(negate(parser, start));
+	TRY(parse_formula(parser));
+	uint32_t q = last_term(parser);
+	TRY(apply(parser, operator_of(TERM_OR), p + 1, start));
+	if (!is_mutual)
+		return NULL;
+	uint32_t forward = last_term(parser);
+	TRY(repeat(parser, q));
+	TRY(negate(parser, start));
+	uint32_t not_q = last_term(parser);
+	TRY(repeat(parser, p));
+	TRY(apply(parser, operator_of(TERM_OR), not_q, start));
+	return apply(parser, operator_of(TERM_AND), forward, start);
+}
+
+struct perun_error *parse_formula(struct property_parser *parser)
+{
+	return deeper(parser, parse_implication);
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+static struct perun_error *parse_label(struct property_parser *parser)
+{
+	struct scanner *scanner = &parser->scanner;
+	struct span label = { scan_place(scanner), 0 };
+	while (is_name_character(label.at[label.length]) || label.at[label.length] == '-')
+		label.length++;
+	/* A metric's name may have a colon too, but no blank after it. */
+	if (!label.length || label.at[label.length] != ':' ||
+	    !strchr(" \t\r\n", label.at[label.length + 1]))
+		return NULL;
+	scan_advance(scanner, label.length + 1);
+	return string_keep(scanner->strings, label, &parser->property->label);
+}
+
+static struct perun_error *add_key(struct property_parser *parser, const char *place)
+{
+	struct property *property = parser->property;
+	if (property->key_count == MAX_KEYS)
+		return fail_at(&parser->scanner, place,
+			       "there can be %d keys, of which a thread is two", MAX_KEYS);
+	property->keys[property->key_count++] = last_term(parser);
+	return NULL;
+}
+
+static struct perun_error *add_id_key(struct property_parser *parser, enum term_kind kind,
+				      const char *place)
+{
+	TRY(add_term(parser, new_term(kind, DOMAIN_NUMBER, NEEDS_EVENT), place));
+	return add_key(parser, place);
+}
+
+static struct perun_error *parse_keys(struct property_parser *parser)
+{
+	struct scanner *scanner = &parser->scanner;
+	do {
+		const char *place = scan_place(scanner);
+		if (scan_accept(scanner, "thread")) {
+			TRY(add_id_key(parser, TERM_PID, place));
+			TRY(add_id_key(parser, TERM_TID, place));
+		} else if (scan_accept(scanner, "process")) {
+			TRY(add_id_key(parser, TERM_PID, place));
+		} else if (!scan_accept(scanner, "run")) {
+			TRY(parse_value(parser));
+			if (term_at(parser, last_term(parser))->needs &
+			    ~(unsigned)(NEEDS_EVENT | NEEDS_PLACE))
+				return fail_at(
+					scanner, place,
+					"a key is thread, process, run, or a value of the event such as field.id");
+			TRY(add_key(parser, place));
+		}
+	} while (scan_accept(scanner, ","));
+	return scan_expect(scanner, ":");
+}
+
+static const struct term *first_needing(const struct property *property, unsigned needs)
+{
+	const struct term *term = vec_last(&property->terms);
+	for (;;) {
+		const struct term *terms = property->terms.at;
+		bool is_measure = term->kind == TERM_COUNT || term->kind == TERM_RATE;
+		if (!is_measure && term->left != NONE && terms[term->left].needs & needs)
+			term = &terms[term->left];
+		else if (!is_measure && term->right != NONE && terms[term->right].needs & needs)
+			term = &terms[term->right];
+		else
+			return term;
+	}
+}
+
+static struct perun_error *classify(struct property_parser *parser, const char *keys)
+{
+	static const struct {
+		unsigned forbidden;
+		const char *message;
+	} rules[] = {
+		[PROPERTY_OF_EVENTS] = { NEEDS_BRANCHES | NEEDS_CONTEXT | NEEDS_MEASURE,
+					 "this is not about an event; make it a property of its own" },
+		[PROPERTY_OF_TREE] = { NEEDS_EVENT | NEEDS_MEASURE,
+				       "this is not about a calling context; try fn(), self or total" },
+		[PROPERTY_BUDGET] = { NEEDS_EVENT | NEEDS_PLACE,
+				      "say when this must hold: begin with 'always' for events, or with 'AG' for stacks" },
+	};
+	struct property *property = parser->property;
+	unsigned needs = vec_last(&property->terms)->needs;
+	property->kind = needs & NEEDS_TRACE	  ? PROPERTY_OF_EVENTS
+			 : needs & NEEDS_BRANCHES ? PROPERTY_OF_TREE
+						  : PROPERTY_BUDGET;
+	if (needs & rules[property->kind].forbidden)
+		return fail_at(&parser->scanner,
+			       first_needing(property, rules[property->kind].forbidden)->text.at,
+			       "%s", rules[property->kind].message);
+	unsigned kinds = 0;
+	vec_for_each(term, &property->terms)
+		kinds |= term->kind == TERM_EVENT ? (unsigned)term->variant : 0;
+	vec_for_each(term, &property->terms)
+		if (term->kind == TERM_DURATION && kinds == 1 << PERUN_ENTER)
+			return fail_at(
+				&parser->scanner, term->text.at,
+				"a duration is known only at the end; write exit(...) in place of enter(...)");
+	return keys && property->kind != PROPERTY_OF_EVENTS
+		       ? fail_at(&parser->scanner, keys, "'per' goes with a property of events")
+		       : NULL;
+}
+
+/* Blanks and comments become one blank, except in quotes. */
+static struct perun_error *keep_on_one_line(struct property_parser *parser, struct span text)
+{
+	SCOPED_VEC byte_vec line = { 0 };
+	struct scanner rest = { text.at, text.at };
+	for (char quote = 0; rest.at < span_end(text); rest.at++) {
+		const char *from = rest.at;
+		if (!quote && scan_place(&rest) > from)
+			TRY(vec_push(&line, ' '));
+		if (rest.at >= span_end(text))
+			break;
+		if (quote && *rest.at == '\\' && rest.at + 1 < span_end(text))
+			TRY(vec_push(&line, *rest.at++));
+		else if (quote ? *rest.at == quote : strchr("\"'`", *rest.at) != NULL)
+			quote = quote ? '\0' : *rest.at;
+		TRY(vec_push(&line, *rest.at));
+	}
+	return string_keep(parser->scanner.strings, (struct span){ line.at, line.count },
+			   &parser->property->formula);
+}
+
+struct perun_error *property_parse(struct property *property)
+{
+	struct property_parser parser = { .property = property };
+	struct scanner *scanner = &parser.scanner;
+	TRY(scanner_start(scanner, property->text, property->strings));
+	scanner->noun = "property";
+	TRY(parse_label(&parser));
+	const char *start = scan_place(scanner);
+	bool has_keys = scan_accept(scanner, "per");
+	if (has_keys) {
+		TRY(parse_keys(&parser));
+	} else {
+		TRY(add_id_key(&parser, TERM_PID, start));
+		TRY(add_id_key(&parser, TERM_TID, start));
+	}
+	TRY(parse_formula(&parser));
+	if (*scan_place(scanner))
+		return scan_expected(scanner, "an operator such as 'and', or the end");
+	TRY(require_domain(&parser, DOMAIN_BOOLEAN));
+	TRY(classify(&parser, has_keys ? start : NULL));
+	return keep_on_one_line(&parser, span_between(start, scanner->taken_end));
+}
