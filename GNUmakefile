@@ -35,7 +35,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 all:
 
 include perf-plugin/build.mk valgrind-tool/build.mk gdb-ext/build.mk contrib/heap/build.mk \
-	contrib/itt/build.mk contrib/llvm/build.mk bpf/build.mk \
+	contrib/itt/build.mk contrib/llvm/build.mk contrib/advise/build.mk bpf/build.mk \
 	store/build.mk cli/build.mk tests/build.mk tests/lint.mk
 
 $(BUILD)/objects/%.o: %.c GNUmakefile | $(BUILD)/.libraries

@@ -108,6 +108,7 @@ extern const struct command log_command, bisect_command, query_command, sql_comm
 extern const struct command paths_command, check_command, verify_command, ktrace_command;
 
 extern const struct command gdb_command;
+extern const struct command advise_command;
 extern const struct command cc_command, cxx_command;
 extern const struct command callgraph_command, reconstruct_command;
 

@@ -153,7 +153,7 @@ struct perun_error *run_view(struct arguments *arguments, struct perun_store *st
 			       : view_print(&subject.view, &terminal);
 }
 
-static bool is_same_file(const char *a, const char *b)
+bool is_same_file(const char *a, const char *b)
 {
 	struct stat of_a, of_b;
 	return !stat(a, &of_a) && !stat(b, &of_b) && S_ISREG(of_a.st_mode) &&

@@ -47,6 +47,9 @@ void subject_release(struct subject *subject);
 /** All of "report" and "diff". */
 struct perun_error *run_view(struct arguments *arguments, struct perun_store *store, int *status);
 
+/** Whether both name one regular file. */
+bool is_same_file(const char *a, const char *b);
+
 /** Open the @path that @option gave, unless it is the store or one of the operands. */
 struct perun_error *open_output(struct output_file *file, const char *path, const char *option,
 				const struct arguments *arguments,

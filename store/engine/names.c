@@ -98,6 +98,16 @@ static size_t of_numbering(const char *name, const char *at)
 	return of_the_build(name, at);
 }
 
+static size_t of_the_compiler(const char *name, const char *at)
+{
+	return at > name ? compiler_suffix(at) : 0;
+}
+
+struct perun_error *name_without_suffixes(const char *name, byte_vec *ret)
+{
+	return apply(of_the_compiler, name, ret);
+}
+
 struct perun_error *name_without_build(const char *name, byte_vec *ret)
 {
 	return apply(of_the_build, name, ret);

@@ -7,6 +7,9 @@
 /** Linux 6.10 has put this after the names of its allocators. */
 #define ALLOCATOR_SUFFIX "_noprof"
 
+/** Without compiler suffixes such as ".isra.0". */
+struct perun_error *name_without_suffixes(const char *name, byte_vec *ret) MUST_CHECK;
+
 /** Without compiler suffixes, Rust's hashes, build directories and V8's marks of its tiers. */
 struct perun_error *name_without_build(const char *name, byte_vec *ret) MUST_CHECK;
 

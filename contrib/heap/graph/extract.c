@@ -29,7 +29,7 @@ static void builder_release(struct builder *builder)
 	vec_release(&builder->reached);
 }
 
-static void extraction_release(struct extraction *extraction)
+void extraction_release(struct extraction *extraction)
 {
 	vec_release(&extraction->routines);
 	vec_release(&extraction->image);
@@ -235,29 +235,35 @@ static struct perun_error *read_types(struct extraction *extraction)
 	return pairs_sort(&extraction->called_types);
 }
 
-struct perun_error *call_graph_extract(struct call_graph *graph, const char *path,
-				       const struct symbol_paths *paths, bool uses_types,
-				       struct extraction_counts *ret)
+struct perun_error *extraction_open(struct extraction *extraction, struct binary_set *set,
+				    const char *path)
 {
 	TRY(check_kind(path));
 	AUTO_FREE char *absolute = realpath(path, NULL);
-	SCOPED(binary_set) set = { .paths = *paths, .origin.same_machine = true };
 	struct binary *binary = NULL;
-	TRY(binary_set_add(&set, span_of(absolute ? absolute : path), (struct binary_identity){ 0 },
+	TRY(binary_set_add(set, span_of(absolute ? absolute : path), (struct binary_identity){ 0 },
 			   &binary));
-	TRY(binary_open(&set, binary));
-	SCOPED(extraction) extraction = { .file = &binary->code,
-					  .is_32_bit = binary->code.header.e_machine == EM_386 };
+	TRY(binary_open(set, binary));
+	extraction->file = &binary->code;
+	extraction->is_32_bit = binary->code.header.e_machine == EM_386;
 	if (!binary->problem)
-		TRY(find_routines(&extraction, binary));
+		TRY(find_routines(extraction, binary));
 	bool has_code = false;
-	vec_for_each(routine, &extraction.routines)
+	vec_for_each(routine, &extraction->routines)
 		has_code |= routine->size > 0;
 	if (!has_code)
 		return fail(
 			"it has no section of code; give the binary, not its debug file or an object file for LTO");
-	TRY(sweep_routines(&extraction));
+	return sweep_routines(extraction);
+}
 
+struct perun_error *call_graph_extract(struct call_graph *graph, const char *path,
+				       const struct symbol_paths *paths, bool uses_types,
+				       struct extraction_counts *ret)
+{
+	SCOPED(binary_set) set = { .paths = *paths, .origin.same_machine = true };
+	SCOPED(extraction) extraction = { 0 };
+	TRY(extraction_open(&extraction, &set, path));
 	if (uses_types)
 		TRY(read_types(&extraction));
 	return build(&extraction, graph, ret);

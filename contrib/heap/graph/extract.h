@@ -51,6 +51,11 @@ struct extraction {
 	size_t undecoded_bytes;
 };
 
+/** Find and sweep the routines of the file at @path, which @set then holds. */
+struct perun_error *extraction_open(struct extraction *extraction, struct binary_set *set,
+				    const char *path) MUST_CHECK;
+void extraction_release(struct extraction *extraction);
+
 static inline size_t pointer_size(const struct extraction *extraction)
 {
 	return extraction->file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
