@@ -1,4 +1,5 @@
 #include "base/escape.h"
+#include "formats/json_export.h"
 #include "views/amounts.h"
 #include "views/cells.h"
 #include "views/verify_view.h"
@@ -70,7 +71,7 @@ static struct perun_error *describe_details(const struct witness_event *event, c
 	if (event->heap >= 0)
 		fprintf(out, "heap=%s ", format_amount((double)event->heap, "bytes").text);
 	vec_for_each(field, &event->fields) {
-		if (event->duration >= 0 && !strcmp(field->name, "duration"))
+		if (event->duration >= 0 && !strcmp(field->name, DURATION_FIELD))
 			continue;
 		fprintf(out, "%s=", field->name);
 		print_value(out, field);

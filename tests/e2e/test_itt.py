@@ -247,3 +247,10 @@ def test_a_diff_pairs_julia_functions_whatever_their_numbers(perun):
     perun.write("a", "julia_f!_121 100\njulia_g_2_122 5\n")
     perun.write("b", "julia_f!_135 100\njulia_g_2_136 5\n")
     assert {*rows(perun, 'diff("./b") | select base, target', "./a")} == {(100, 100), (5, 5)}
+
+
+def test_a_task_that_is_cut_off_has_no_exit_to_verify(perun, app):
+    record_run(perun, "itt", app, "killed", status=128 + signal.SIGKILL)
+    for name, status in (("done", 0), ("cut off", 3)):
+        perun("verify", "run", f'always (enter("{name}") -> eventually exit("{name}"))',
+              status=status)

@@ -99,3 +99,11 @@ def test_inside_perf(plain_perun, recorded, way):
     inside_perf.run(plain_perun, way, path, "name=inside")
     inside, native = (plain_perun.json("report", name) for name in ("inside", path))
     assert totals(inside) == totals(native)
+
+
+def test_properties_of_tracepoints(perun, recorded):
+    response = ('always (marker("syscalls:sys_enter_clock_nanosleep") -> '
+                'eventually[0,{}] (marker("*sys_exit_clock_nanosleep") and field.ret == 0))')
+    assert "matches nothing" not in perun("verify", recorded / "calls.data",
+                                          response.format("60s")).stderr
+    perun("verify", recorded / "calls.data", response.format("1ms"), status=1)

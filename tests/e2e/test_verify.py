@@ -109,7 +109,7 @@ def test_a_time_filter_ends_the_trace(perun):
 @pytest.mark.parametrize("text, name", [
     ('always (enter("requets") -> eventually exit("request"))', 'enter("requets")'),
     ("always not field.sise > 9", "field.sise"), ('always thread != "wroker"', '"wroker"'),
-    ("always not heap > 0", "heap"), ('AG not fn("mallco")', 'fn("mallco")'),
+     ('AG not fn("mallco")', 'fn("mallco")'),
     ('total("nothing") < 1s', 'total("nothing")'), ('count(marker("request")) < 1', "marker(")])
 def test_a_name_that_matches_nothing(perun, text, name):
     [warning] = verify(perun, requests((0, 1, 1)), text, "holds")["warnings"]
@@ -195,6 +195,12 @@ def test_the_size_of_a_real_heap(plain_perun, tmp_path):
     verify(plain_perun, None, "always heap < 10MiB", "holds")
     found = verify(plain_perun, None, "always heap < 8MiB", "violated")
     assert found["witness"]["events"][0]["heap"] == approx(9 << 20, abs=1 << 17)
+    plain_perun("import", "--name", "events", plain_perun.write("t",
+                                                                chrome_trace(requests((0, 1, 1)))))
+    plain_perun("verify", "events", "always heap < 10MiB", status=3)
+    plain_perun("merge", "--name", "both", "run", "events")
+    plain_perun("verify", "both", "always heap < 10MiB")
+    plain_perun("verify", "both", 'always (exit("request") -> heap < 1)', status=3)
 
 
 FILE = """# What drawing may do.

@@ -1,5 +1,6 @@
 /* A task is entered into the profile only once some of it is known to lie outside the pauses. */
 #include "contrib/itt/read/reader.h"
+#include "formats/json_export.h"
 
 struct open_task {
 	struct itt_label label;
@@ -140,7 +141,8 @@ static struct perun_error *begin_task(struct replay *replay, const struct itt_la
 }
 
 /* Its fields belong to its enter, which has the duration in queries. They are known only now. */
-static struct perun_error *add_exit(struct replay *replay, const struct open_task *task)
+static struct perun_error *add_exit(struct replay *replay, const struct open_task *task,
+				    bool is_cut_off)
 {
 	struct itt_reader *reader = replay->reader;
 	struct perun_profile *profile = reader->builder->profile;
@@ -157,10 +159,12 @@ static struct perun_error *add_exit(struct replay *replay, const struct open_tas
 	struct event leave = *enter;
 	leave.kind = PERUN_EXIT;
 	leave.time = collected_until(&reader->log, replay->now);
-	return builder_event(reader->builder, leave);
+	TRY(builder_event(reader->builder, leave));
+	return is_cut_off ? builder_named_field(reader->builder, CUT_OFF_FIELD, FIELD_SIGNED, 1)
+			  : NULL;
 }
 
-static struct perun_error *end_task(struct replay *replay)
+static struct perun_error *end_task(struct replay *replay, bool is_cut_off)
 {
 	if (replay->too_deep) {
 		replay->too_deep--;
@@ -173,7 +177,7 @@ static struct perun_error *end_task(struct replay *replay)
 	const struct open_task *task = &replay->tasks.at[--replay->tasks.count];
 	replay->entered = MIN(replay->entered, replay->tasks.count);
 	if (task->event != NONE)
-		TRY(add_exit(replay, task));
+		TRY(add_exit(replay, task, is_cut_off));
 	replay->fields.count = task->first_field;
 	return NULL;
 }
@@ -185,7 +189,7 @@ static struct perun_error *end_open_tasks(struct replay *replay, int64_t time)
 	replay->reader->lost.open += replay->tasks.count + replay->too_deep;
 	replay->too_deep = 0;
 	while (replay->tasks.count)
-		TRY(end_task(replay));
+		TRY(end_task(replay, true));
 	return NULL;
 }
 
@@ -253,7 +257,7 @@ static struct perun_error *replay_record(struct replay *replay, const struct itt
 		return begin_task(replay, (const void *)(record + 1));
 	case ITT_END:
 		TRY(advance(replay, time));
-		return end_task(replay);
+		return end_task(replay, false);
 	case ITT_THREAD_END:
 		return end_open_tasks(replay, time);
 	case ITT_OPEN:

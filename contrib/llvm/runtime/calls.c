@@ -287,11 +287,11 @@ uint32_t current_context(void)
 	return calls ? calls->frames[calls->depth].context->id : 0;
 }
 
-/* The frames that called exit() end here. Destructors that run later begin at the root. */
+/* The frames that called exit() get their time, but no event, as they never returned. */
 static __attribute__((destructor)) void end_calls(void)
 {
 	if (calls && !calls->is_busy)
-		return_to(MIN(calls->depth, 1), 1);
+		return_to(calls->depth, 0);
 }
 
 static void forked(struct thread_state *thread)

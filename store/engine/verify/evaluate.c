@@ -116,7 +116,7 @@ static struct value event_value(struct evaluation *evaluation, uint32_t id)
 	case TERM_DURATION:
 		return id_value(happening->duration);
 	case TERM_HEAP:
-		evaluation->states[id].was_found |= happening->heap >= 0;
+
 		return id_value(happening->heap);
 	case TERM_FIELD:
 		return field_of(evaluation, id);

@@ -1,6 +1,7 @@
 #include "engine/verify/feed.h"
 
 #include "engine/durations.h"
+#include "formats/json_export.h"
 
 struct perun_error *feed_init(struct feed *feed, const struct perun_profile *profile,
 			      bool wants_durations)
@@ -13,6 +14,12 @@ struct perun_error *feed_init(struct feed *feed, const struct perun_profile *pro
 		feed->latest[run] = profile->runs.at[run].duration;
 		feed->heaps[run] = -1;
 	}
+	vec_for_each(snapshot, &profile->snapshots)
+		if (snapshot->kind == PERUN_HEAP && snapshot->entry_count)
+			feed->heaps[profile->threads
+					    .at[profile->snapshot_entries.at[snapshot->first_entry]
+							.thread]
+					    .run] = 0;
 	return NULL;
 }
 
@@ -65,6 +72,12 @@ struct perun_error *feed_event(struct feed *feed, const struct event *event,
 	*ret = (struct happening){ *event, -1, feed->heaps[run], run };
 	feed->latest[run] = MAX(feed->latest[run], event->time);
 	feed->has_events[run] = true;
+	if (event->kind == PERUN_EXIT && event->field_count &&
+	    span_is(feed->profile->texts.strings.at[fields[event->field_count - 1].key],
+		    CUT_OFF_FIELD)) {
+		ret->event.kind = NO_EVENT;
+		return NULL;
+	}
 	if (UNLIKELY(event->name >= feed->kinds.count))
 		TRY(vec_resize(&feed->kinds, event->name + (size_t)1));
 	feed->kinds.at[event->name] |= (uint8_t)(1 << event->kind);

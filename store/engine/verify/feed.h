@@ -3,6 +3,8 @@
 
 #include "engine/verify/evaluate.h"
 
+#define NO_EVENT (EVENT_SNAPSHOT + 1)
+
 /** An exit closes the newest open enter of its name in its thread. */
 struct open_name {
 	uint32_t thread, name;
@@ -27,6 +29,7 @@ struct perun_error *feed_init(struct feed *feed, const struct perun_profile *pro
 			      bool wants_durations) MUST_CHECK;
 void feed_release(struct feed *feed);
 
+/** The event's kind becomes NO_EVENT if it only stands for the end of what was recorded. */
 struct perun_error *feed_event(struct feed *feed, const struct event *event,
 			       const struct field *fields, struct happening *ret) MUST_CHECK;
 

@@ -53,10 +53,10 @@ static struct perun_error *judge_events(struct property_check *check)
 	if (!finding->events)
 		return finding_give_up(
 			finding,
-			check->needs_heap
-				? "the profile has no events and no snapshots of a heap"
-				: "the profile has no events%s; record with 'ktrace --timeline', '--with itt', or 'perun cc --count=events'",
-			check->monitors.is_by_thread ? "" : " with those keys");
+			!check->monitors.is_by_thread ? "the profile has no events with those keys"
+			: check->needs_heap
+				? "the profile has no snapshots of a heap; record '--with heap'"
+				: "the profile has no events; record with 'ktrace --timeline', '--with itt', or 'perun cc --count=events'");
 	if (finding->violations)
 		finding->outcome = OUTCOME_FAIL;
 	else if (finding->open)
@@ -119,8 +119,7 @@ static struct perun_error *warn_of_names(struct property_check *check,
 							     span_of(term->constant.text)));
 		if (term->pattern && term->kind >= TERM_FUNCTION && term->kind <= TERM_TOTAL)
 			TRY(has_function(profiles[side_of_term(term)], term, &was_found));
-		if (!was_found && (term->pattern || is_text || term->kind == TERM_FIELD ||
-				   term->kind == TERM_HEAP))
+		if (!was_found && (term->pattern || is_text || term->kind == TERM_FIELD))
 			TRY(finding_say(
 				&check->finding, &check->finding.warnings,
 				"%.*s matches nothing%s, and the verdict may rest on that alone",
@@ -148,6 +147,9 @@ static struct perun_error *judge(struct verification *verification, struct prope
 				 verification->extents, finding));
 	if (property->kind != PROPERTY_OF_EVENTS || finding->events)
 		TRY(warn_of_names(check, profiles));
+	if (check->has_lacked_heap && finding->outcome == OUTCOME_PASS &&
+	    property_has(property, TERM_EVENT))
+		TRY(finding_give_up(finding, "a run that has events has no snapshots of a heap"));
 	for (int side = BASE; side < SIDES; side++) {
 		const struct loss *loss =
 			check->needs_events[side] ? find_lost_events(profiles[side]) : NULL;

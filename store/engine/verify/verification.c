@@ -79,8 +79,11 @@ static inline struct perun_error *pass_on(struct verification *verification,
 	for_each_fed(check, verification)
 	{
 		struct evaluation *evaluation = &check->evaluation;
-		if (happening->event.kind == EVENT_SNAPSHOT && !check->needs_heap)
+		if (check->needs_heap ? happening->heap < 0
+				      : happening->event.kind == EVENT_SNAPSHOT) {
+			check->has_lacked_heap = check->needs_heap;
 			continue;
+		}
 		evaluation->happening = happening;
 		evaluation->fields = fields;
 		evaluation->node = happening->event.node;
@@ -107,7 +110,7 @@ struct perun_error *verification_take(struct verification *verification, const s
 	if (verification->feed.profile->snapshots.count)
 		TRY(pass_on_snapshots(verification, event->time));
 	TRY(feed_event(&verification->feed, event, fields, &happening));
-	return pass_on(verification, &happening, fields);
+	return happening.event.kind == NO_EVENT ? NULL : pass_on(verification, &happening, fields);
 }
 
 struct perun_error *verification_wait(struct verification *verification, int64_t now)

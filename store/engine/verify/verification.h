@@ -14,6 +14,7 @@ struct property_check {
 	struct gathered *gathered; /* by term */
 	bool *was_found;	   /* likewise: the name that it asks for */
 	bool needs_events[SIDES], needs_heap;
+	bool has_lacked_heap; /* for the events of some run, which it has passed over */
 };
 
 struct verification {
