@@ -109,7 +109,7 @@ def test_a_time_filter_ends_the_trace(perun):
 @pytest.mark.parametrize("text, name", [
     ('always (enter("requets") -> eventually exit("request"))', 'enter("requets")'),
     ("always not field.sise > 9", "field.sise"), ('always thread != "wroker"', '"wroker"'),
-     ('AG not fn("mallco")', 'fn("mallco")'),
+    ('AG not fn("mallco")', 'fn("mallco")'),
     ('total("nothing") < 1s', 'total("nothing")'), ('count(marker("request")) < 1', "marker(")])
 def test_a_name_that_matches_nothing(perun, text, name):
     [warning] = verify(perun, requests((0, 1, 1)), text, "holds")["warnings"]
