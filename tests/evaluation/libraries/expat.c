@@ -25,6 +25,7 @@ bool work(bool is_second)
 					    below(1000), name);
 	}
 	XML_Parser parser = is_second ? XML_ParserCreateNS(NULL, '|') : XML_ParserCreate(NULL);
+	XML_SetHashSalt(parser, 1); /* the same counts in each run */
 	XML_SetUserData(parser, &count);
 	XML_SetStartElementHandler(parser, enter);
 	bool is_fine = XML_Parse(parser, text, size, false) && XML_Parse(parser, "</all>", 6, true);
