@@ -111,6 +111,7 @@ extern const struct command gdb_command;
 extern const struct command advise_command;
 extern const struct command cc_command, cxx_command;
 extern const struct command callgraph_command, reconstruct_command;
+extern const struct command predict_command;
 
 /* options.c */
 

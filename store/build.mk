@@ -40,6 +40,7 @@ $(BUILD)/$(EXTENSION): $(EXTENSION_OBJECTS) $(BUILD)/objects/libperun.a
 GENERATED += $(BUILD)/generated/store/db/schema.sql.inc $(BUILD)/generated/store/sql/views.sql.inc \
 	$(BUILD)/generated/store/views/flamegraph.js.inc \
 	$(BUILD)/generated/store/views/html/page.css.inc $(BUILD)/generated/store/views/html/page.js.inc
+GENERATED += $(BUILD)/generated/store/learn/risk.weights.inc
 AS_BYTES := od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
 
 $(BUILD)/generated/%.inc: %
