@@ -13,7 +13,7 @@ PERUN_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -fno-semantic-interposition
 	-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes \
 	-Wstrict-prototypes -Wwrite-strings -Wundef -Wno-missing-field-initializers $(EXTRA_CFLAGS)
 PERUN_LIBS := -lsqlite3 -ldw -lelf -lzstd -lz -lyajl -lexpat -liberty -ltraceevent -lZydis \
-	-lpcre2-8 -lprotobuf-c -lm
+	-lpcre2-8 -lyaml -lprotobuf-c -lm
 COMPILE = $(CC) $(PERUN_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(PERUN_CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(CC) $(CFLAGS) $(EXTRA_CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
@@ -48,7 +48,7 @@ $(BUILD)/.libraries:
 	mkdir -p $(@D)
 	printf '#include <%s.h>\n' sqlite3 elfutils/libdw zstd zlib xxhash libiberty/demangle \
 		yajl/yajl_parse expat traceevent/event-parse Zydis/Zydis pcre2 \
-		protobuf-c/protobuf-c linear | \
+		protobuf-c/protobuf-c yaml linear | \
 		$(CC) $(CPPFLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 -E -x c - >/dev/null 2>&1 || \
 		{ echo "the compiler or a library is missing; run 'contrib/deps/install build'" >&2; exit 1; }
 	touch $@

@@ -39,7 +39,7 @@ struct arguments {
 	bool exact_target; /* no ancestor stands in for the target's revision */
 	const char *threshold;
 	const char *sort, *limit, *min_percent, *colour;
-	const char *html, *max_frames;
+	const char *html, *max_frames, *diffkemp;
 	bool no_source, blocks, edges;
 
 	VEC(struct group_values) groups;
@@ -107,6 +107,7 @@ extern const struct command log_command, bisect_command, query_command, sql_comm
 
 extern const struct command paths_command, check_command, verify_command, ktrace_command;
 
+extern const struct command explain_command;
 extern const struct command gdb_command;
 extern const struct command advise_command;
 extern const struct command cc_command, cxx_command;

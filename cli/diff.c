@@ -9,7 +9,7 @@ const struct command diff_command = {
 	.min_operands = 2,
 	.max_operands = 2,
 	.needs_no_lines = true,
-	.groups = { &view_options, &compare_options, &html_options, &filter_options,
-		    &symbol_options, &common_options },
+	.groups = { &view_options, &compare_options, &diffkemp_options, &html_options,
+		    &filter_options, &symbol_options, &common_options },
 	.run = run_view,
 };

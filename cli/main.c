@@ -7,12 +7,13 @@
 #include "views/messages.h"
 
 static const struct command *const commands[] = {
-	&record_command, &ktrace_command, &import_command,    &list_command,
-	&log_command,	 &bisect_command, &rm_command,	      &report_command,
-	&diff_command,	 &check_command,  &verify_command,    &query_command,
-	&sql_command,	 &merge_command,  &loops_command,     &paths_command,
-	&export_command, &gdb_command,	  &callgraph_command, &reconstruct_command,
-	&cc_command,	 &cxx_command,	  &predict_command,   &advise_command,
+	&record_command,      &ktrace_command, &import_command,	 &list_command,
+	&log_command,	      &bisect_command, &rm_command,	 &report_command,
+	&diff_command,	      &check_command,  &explain_command, &verify_command,
+	&query_command,	      &sql_command,    &merge_command,	 &loops_command,
+	&paths_command,	      &export_command, &gdb_command,	 &callgraph_command,
+	&reconstruct_command, &cc_command,     &cxx_command,	 &predict_command,
+	&advise_command,
 };
 
 static void print_help(FILE *out)

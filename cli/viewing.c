@@ -1,6 +1,7 @@
 #include "cli/viewing.h"
 
 #include "cli/console.h"
+#include "views/explanation_view.h"
 
 const struct option_group view_options = {
 	"Options",
@@ -29,8 +30,18 @@ const struct option_group compare_options = {
 	},
 };
 
+const struct option_group diffkemp_options = {
+	"DiffKemp",
+	(const struct option_spec[]){
+		OPTION("diffkemp", 0, "FILE|DIR", diffkemp,
+		       "mark the functions that 'diffkemp compare' found to differ"),
+		{ 0 },
+	},
+};
+
 void subject_release(struct subject *subject)
 {
+	diffkemp_release(&subject->diffkemp);
 	overlay_release(&subject->overlay);
 	matching_release(&subject->matching);
 	perun_profile_free(subject->profiles[BASE]);
@@ -84,6 +95,10 @@ struct perun_error *subject_open(struct subject *subject, const struct arguments
 {
 	char **names = arguments->operands;
 	TRY(parse_view(arguments, &subject->view));
+	if (arguments->diffkemp) {
+		TRY(diffkemp_open(arguments->diffkemp, &subject->diffkemp));
+		subject->view.diffkemp = &subject->diffkemp;
+	}
 	struct open_options options = arguments->open;
 	options.filter.keep_inlined |= arguments->operand_count == SIDES && !arguments->exact;
 	/* Matching consults inlined frames. */
@@ -116,6 +131,8 @@ struct perun_error *subject_overlay(struct subject *subject, const struct argume
 	subject->view.overlay = &subject->overlay;
 	subject->view.matching = &subject->matching;
 	subject->view.one_metric = arguments->metric;
+	if (arguments->diffkemp && !semantic_count(&subject->diffkemp, &subject->overlay))
+		say("warning: '%s' names no function of these profiles", arguments->diffkemp);
 
 	SCOPED_VEC difference_vec differences = { 0 };
 	TRY(find_differences(&subject->overlay, &differences));

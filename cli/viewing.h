@@ -4,7 +4,7 @@
 #include "base/output_file.h"
 #include "cli/command.h"
 
-extern const struct option_group view_options, compare_options;
+extern const struct option_group view_options, compare_options, diffkemp_options;
 
 #define PROFILE_HELP "A profile is a stored name, a file, or run:ID; '-' is standard input."
 
@@ -28,6 +28,7 @@ struct subject {
 	struct perun_profile *profiles[SIDES];
 	struct overlay overlay;
 	struct matching matching;
+	struct diffkemp diffkemp;
 	struct view view;
 };
 

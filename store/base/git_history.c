@@ -1,5 +1,6 @@
 #include "base/git_history.h"
 
+#include "base/files.h"
 #include "base/git.h"
 
 struct perun_error *repository_resolve(struct repository *git, const char *revision,
@@ -19,28 +20,30 @@ struct perun_error *repository_resolve(struct repository *git, const char *revis
 #include <git2.h>
 
 /* Linking them would add the start of libgit2 and its TLS libraries to every command. */
-#define FUNCTIONS(X)           \
-	X(diff_free)           \
-	X(diff_get_delta)      \
-	X(diff_num_deltas)     \
-	X(diff_tree_to_tree)   \
-	X(error_last)          \
-	X(libgit2_init)        \
-	X(libgit2_opts)        \
-	X(libgit2_shutdown)    \
-	X(object_free)         \
-	X(object_id)           \
-	X(object_peel)         \
-	X(odb_free)            \
-	X(odb_object_data)     \
-	X(odb_object_free)     \
-	X(odb_object_size)     \
-	X(odb_read)            \
-	X(oid_fromstr)         \
-	X(oid_tostr)           \
-	X(repository_free)     \
-	X(repository_odb)      \
-	X(repository_open_ext) \
+#define FUNCTIONS(X)                       \
+	X(diff_free)                       \
+	X(diff_get_delta)                  \
+	X(diff_num_deltas)                 \
+	X(diff_tree_to_tree)               \
+	X(diff_tree_to_workdir_with_index) \
+	X(error_last)                      \
+	X(libgit2_init)                    \
+	X(libgit2_opts)                    \
+	X(libgit2_shutdown)                \
+	X(object_free)                     \
+	X(object_id)                       \
+	X(object_peel)                     \
+	X(odb_free)                        \
+	X(odb_object_data)                 \
+	X(odb_object_free)                 \
+	X(odb_object_size)                 \
+	X(odb_read)                        \
+	X(oid_fromstr)                     \
+	X(oid_tostr)                       \
+	X(repository_free)                 \
+	X(repository_odb)                  \
+	X(repository_open_ext)             \
+	X(repository_workdir)              \
 	X(revparse_single)
 
 struct repository {
@@ -180,16 +183,32 @@ static int read_file(struct repository *git, const git_diff_file *file, git_odb_
 	return is_file ? git->odb_read(ret, git->objects, &file->id) : 0;
 }
 
+static struct perun_error *read_work_file(struct repository *git, const git_diff_delta *delta,
+					  byte_vec *text)
+{
+	AUTO_FREE char *path = NULL;
+	TRY(format_string(&path, "%s/%s", git->repository_workdir(git->handle),
+			  delta->new_file.path));
+	AUTO_CLOSE int fd = open_regular(path);
+	return fd < 0 ? NULL : read_all(fd, text);
+}
+
 static struct perun_error *visit_change(struct repository *git, const git_diff_delta *delta,
-					const struct change_visitor *visitor)
+					bool in_work_tree, const struct change_visitor *visitor)
 {
 	if (!visitor->wants(delta->new_file.path))
 		return NULL;
+	SCOPED_VEC byte_vec work = { 0 };
+	if (in_work_tree)
+		TRY(read_work_file(git, delta, &work));
 	git_odb_object *old = NULL, *new = NULL;
 	struct perun_error *error =
-		read_file(git, &delta->old_file, &old) || read_file(git, &delta->new_file, &new)
+		read_file(git, &delta->old_file, &old) ||
+				(!in_work_tree && read_file(git, &delta->new_file, &new))
 			? git_failure(git)
-			: visitor->visit(visitor->context, text_of(git, old), text_of(git, new));
+			: visitor->visit(visitor->context, delta->new_file.path, text_of(git, old),
+					 work.count ? (struct span){ work.at, work.count }
+						    : text_of(git, new));
 	git->odb_object_free(old);
 	git->odb_object_free(new);
 	return error;
@@ -203,11 +222,14 @@ struct perun_error *repository_each_change(struct repository *git, const struct 
 	git_diff *diff = NULL;
 	struct perun_error *error = NULL;
 	if (find_object(git, base->hex, GIT_OBJECT_TREE, &old) ||
-	    find_object(git, target->hex, GIT_OBJECT_TREE, &new) ||
-	    git->diff_tree_to_tree(&diff, git->handle, (git_tree *)old, (git_tree *)new, NULL))
+	    (target && find_object(git, target->hex, GIT_OBJECT_TREE, &new)) ||
+	    (target ? git->diff_tree_to_tree(&diff, git->handle, (git_tree *)old, (git_tree *)new,
+					     NULL)
+		    : git->diff_tree_to_workdir_with_index(&diff, git->handle, (git_tree *)old,
+							   NULL)))
 		error = git_failure(git);
 	for (size_t i = 0; !error && i < git->diff_num_deltas(diff); i++)
-		error = visit_change(git, git->diff_get_delta(diff, i), visitor);
+		error = visit_change(git, git->diff_get_delta(diff, i), !target, visitor);
 	git->diff_free(diff);
 	git->object_free(old);
 	git->object_free(new);

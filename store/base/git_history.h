@@ -39,11 +39,12 @@ struct perun_error *repository_read_commit(struct repository *git, const struct 
 struct change_visitor {
 	bool (*wants)(const char *path);
 	/** A file that one commit lacks is empty there. */
-	struct perun_error *(*visit)(void *context, struct span old_text, struct span new_text);
+	struct perun_error *(*visit)(void *context, const char *path, struct span old_text,
+				     struct span new_text);
 	void *context;
 };
 
-/** Visit each file that differs between two commits. */
+/** Visit each file that differs between two commits. A @target of NULL is the work tree. */
 struct perun_error *repository_each_change(struct repository *git, const struct commit_id *base,
 					   const struct commit_id *target,
 					   const struct change_visitor *visitor) MUST_CHECK;

@@ -1,5 +1,17 @@
 #include "engine/definitions.h"
 
+bool is_source_file(const char *path)
+{
+	static const char *const endings[] = {
+		".c",  ".h",   ".cc",  ".cpp", ".cxx", ".c++", ".C",
+		".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc"
+	};
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (span_ends(span_of(path), endings[i]))
+			return true;
+	return false;
+}
+
 static bool is_word_character(char c)
 {
 	return is_digit(c) || c == '_' || (c & 0x80) || ((c | ' ') >= 'a' && (c | ' ') <= 'z');

@@ -10,6 +10,9 @@ struct definition {
 };
 typedef VEC(struct definition) definition_vec;
 
+/** By the ending of its @path. */
+bool is_source_file(const char *path);
+
 /** Add those of @source, into which they point. Operators and destructors are left out. */
 struct perun_error *find_definitions(struct span source, definition_vec *ret) MUST_CHECK;
 

@@ -64,18 +64,6 @@ void rename_hints_release(struct rename_hints *hints)
 	string_pool_release(&hints->strings);
 }
 
-static bool is_source(const char *path)
-{
-	static const char *const endings[] = {
-		".c",  ".h",   ".cc",  ".cpp", ".cxx", ".c++", ".C",
-		".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc"
-	};
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (span_ends(span_of(path), endings[i]))
-			return true;
-	return false;
-}
-
 /* Lines end where statements do, so that layout and comments do not matter. */
 static struct perun_error *add_lines(struct finder *finder, const struct definition *definition,
 				     uint32_t version, uint32_t loner)
@@ -118,8 +106,10 @@ static struct perun_error *add_version(struct finder *finder, uint32_t version,
 	return NULL;
 }
 
-static struct perun_error *add_file(void *finder, struct span old_text, struct span new_text)
+static struct perun_error *add_file(void *finder, const char *path, struct span old_text,
+				    struct span new_text)
 {
+	(void)path;
 	SCOPED_VEC definition_vec old = { 0 }, new = { 0 };
 	TRY(find_definitions(old_text, &old));
 	TRY(find_definitions(new_text, &new));
@@ -239,7 +229,7 @@ static struct perun_error *read_changes(struct finder *finder, const char *base_
 	TRY(repository_resolve(repository, base_commit, &base));
 	TRY(repository_resolve(repository, target_commit, &target));
 	return repository_each_change(repository, &base, &target,
-				      &(struct change_visitor){ is_source, add_file, finder });
+				      &(struct change_visitor){ is_source_file, add_file, finder });
 }
 
 struct perun_error *git_find_renames(const char *base_commit, const char *target_commit,

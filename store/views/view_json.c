@@ -3,6 +3,7 @@
 
 #include "model/counters.h"
 #include "views/error_view.h"
+#include "views/explanation_view.h"
 #include "views/views.h"
 
 static const char *const side_names[SIDES] = { "base", "target" };
@@ -267,6 +268,8 @@ static struct perun_error *diff_functions(struct json *json, const struct view *
 				   "target_total");
 			judgement_json(json, &row->judgement);
 			json_string(json, "was", view->overlay->functions.at[row->function].was);
+			semantic_json(json, view->diffkemp,
+				      overlay_function(view->overlay, row->function)->name);
 			json_close(json, '}');
 		}
 	}

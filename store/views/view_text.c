@@ -3,6 +3,7 @@
 #include "views/amounts.h"
 #include "views/cells.h"
 #include "views/error_view.h"
+#include "views/explanation_view.h"
 #include "views/views.h"
 
 struct page {
@@ -200,5 +201,5 @@ struct perun_error *view_print(const struct view *view, const struct terminal *t
 				   ? "Totals of functions in cycles of calls are estimated."
 				   : "These stacks are estimated from caller-callee edges; "
 				     "each function's self cost is exact.");
-	return NULL;
+	return view->diffkemp ? semantic_print(view, terminal) : NULL;
 }

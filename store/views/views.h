@@ -6,6 +6,7 @@
 #include "engine/comparison.h"
 #include "engine/diff.h"
 #include "engine/outline.h"
+#include "formats/diffkemp.h"
 #include "views/json.h"
 #include "views/table.h"
 
@@ -26,6 +27,7 @@ struct view {
 	size_t limit;			       /* rows; SIZE_MAX for all */
 	double min_share;		       /* of a tree's rows */
 	const struct annotations *annotations; /* or NULL */
+	const struct diffkemp *diffkemp;       /* or NULL */
 };
 
 static inline bool view_is_diff(const struct view *view)

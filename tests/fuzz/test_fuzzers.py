@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import chrome, gecko, itt, llvm
+from support import chrome, diffkemp, gecko, itt, llvm
 from support import jitdump, ledger, memory_tools, perf_data, pprof, upstream
 from support.perun import BUILD
 from support.programs import SPINNER, build_spinner, output_of, record_spinner
@@ -156,6 +156,7 @@ SEEDS = {
     "chunk": chunks,
     "definitions": lambda _: [SPINNER, 'A::A() : b{1} { /* } */ c("}");\n#if 1\n{\n#else\n{\n}}'],
     "dhat": lambda _: [memory_tools.DHAT],
+    "diffkemp": lambda _: [diffkemp.FUNCTIONS, diffkemp.SYSCTL],
     "eh_frame": unwind_tables,
     "elf": lambda directory: [build_spinner(directory).read_bytes()],
     "figures": lambda _: ["# c\nspeed=1.5e3 ops/s higher\r\nsize = 7 lower exact\n"],

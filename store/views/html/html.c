@@ -16,6 +16,7 @@ static const unsigned char script[] = {
 static void page_data_release(struct page_data *data)
 {
 	frames_release(&data->frames);
+	evidence_release(&data->evidence);
 	vec_for_each(rows, &data->rankings)
 		vec_release(rows);
 	vec_release(&data->rankings);
@@ -42,6 +43,7 @@ static struct perun_error *add_metric(struct page_data *data, size_t index)
 	TRY(add_function_costs(data, index));
 	TRY(add_frame_costs(data, index));
 	TRY(add_history(data, index));
+	TRY(add_explanation(data, index));
 	json_close(json, '}');
 	return NULL;
 }
@@ -63,6 +65,7 @@ static struct perun_error *add_document(struct page_data *data)
 	TRY(view_summary_json(json, data->view, NULL));
 	json_close(json, '}');
 	TRY(add_functions(data));
+	TRY(add_semantic_marks(data));
 	TRY(add_tree(data));
 	json_open(json, "metrics", '[');
 	for (size_t i = 0; i < overlay->metrics.count; i++)
@@ -122,7 +125,8 @@ static void write_base64(FILE *out, const byte_vec *bytes)
 struct perun_error *view_html(const struct view *view, const struct html_options *options,
 			      FILE *out)
 {
-	SCOPED(page_data) data = { view, view->overlay, options };
+	SCOPED(page_data) data = { view, view->overlay, options,
+				   .evidence = { view->overlay, view->diffkemp } };
 	SCOPED_VEC byte_vec packed = { 0 };
 	TRY(pack(&data, &packed));
 	fputs("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "engine/explain/evidence.h"
 #include "engine/frames.h"
 #include "views/html/html.h"
 
@@ -12,6 +13,7 @@ struct page_data {
 	const struct overlay *overlay;
 	const struct html_options *options;
 	struct frames frames;
+	struct evidence evidence;
 	VEC(function_row_vec) rankings; /* by the overlay's metrics; empty for a counter */
 
 	struct json json;
@@ -41,8 +43,10 @@ struct perun_error *add_activity(struct page_data *data) MUST_CHECK;
 struct perun_error *add_heap(struct page_data *data) MUST_CHECK;
 struct perun_error *add_loops(struct page_data *data) MUST_CHECK;
 struct perun_error *add_listings(struct page_data *data) MUST_CHECK;
+struct perun_error *add_semantic_marks(struct page_data *data) MUST_CHECK;
 
 /* And these, members of the object for one metric. */
 struct perun_error *add_function_costs(struct page_data *data, size_t metric) MUST_CHECK;
 struct perun_error *add_frame_costs(struct page_data *data, size_t metric) MUST_CHECK;
 struct perun_error *add_history(struct page_data *data, size_t index) MUST_CHECK;
+struct perun_error *add_explanation(struct page_data *data, size_t index) MUST_CHECK;

@@ -1,4 +1,5 @@
 // All that is known of one function.
+import { semanticRemark } from "./causes.js";
 import { historyCard, runsCard } from "./charts.js";
 import { figure } from "./cost_columns.js";
 import { BASE, column, data, isDiff } from "./data.js";
@@ -103,6 +104,7 @@ export function functionView() {
       functionPlace(id),
       was && `was ${was}`,
       reasons && `paired across: ${reasons}`,
+      semanticRemark(id),
     ];
     const charts = [runsCard(measure, id), historyCard(measure, id)];
     const source = sourceCard(measure, id);

@@ -1,4 +1,5 @@
 // The first screen: what changed, by how much, whether it is real, and where.
+import { causesCard, semanticCard } from "./causes.js";
 import { environmentCard, errorsCard, lossCard } from "./circumstances.js";
 import { figure } from "./cost_columns.js";
 import { BASE, column, data, isDiff, metricName } from "./data.js";
@@ -213,7 +214,7 @@ function changesCard(measure) {
   return card(
     "leaders",
     clear.length
-      ? "What explains it"
+      ? "Where the cost changed"
       : `Largest differences, ${measure.inRange ? "in the range" : "none of them clear"}`,
     plainTable(
       [
@@ -238,7 +239,9 @@ export function overview() {
     fill(
       answer,
       headline(),
+      causesCard(),
       html("div", { class: "pair" }, metricsCard(), leaders),
+      graph && semanticCard(measureOf()),
       errorsCard(),
       html("div", { class: "pair" }, environmentCard(), lossCard()),
     );

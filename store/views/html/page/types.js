@@ -55,6 +55,13 @@
  */
 
 /**
+ * As in "perun explain --json", with the function's `id`.
+ * @typedef {{id: number, reason: string, change: number, share: number, verdict: Verdict,
+ *   file: string?, first_line: number?, last_line: number?, commit: string?, subject: string?,
+ *   author: string?}} Cause
+ */
+
+/**
  * A metric that has stacks. Arrays are by side, and columns of functions in the order of `ranking`.
  * Only a diff has the members from `method` on.
  * @typedef {object} Metric
@@ -70,6 +77,7 @@
  * @property {{count: number, costs: Column}[]} [runs]
  * @property {FunctionHistories} [history]
  * @property {string} method
+ * @property {{unit: string, causes: Cause[], notes: string[]}} [explanation]
  * @property {boolean} isAdjusted
  * @property {Column} verdicts
  * @property {Column} lows
@@ -138,6 +146,7 @@
  * @property {Summary} summary
  * @property {{names: string[], objects: string[], files: string[], was: Record<number, string>,
  *   reasons: Column, inKernel: Column}} functions
+ * @property {{caveat: string, marks: Record<number, string>}} [semantic]
  * @property {string[]} reasonNames
  * @property {{contexts: number, leftOut: number, functions: Column, returns: Column}} tree
  * @property {Metric[]} metrics

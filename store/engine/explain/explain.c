@@ -1,0 +1,252 @@
+#include <math.h>
+
+#include "engine/explain/growth.h"
+
+#define LEAST_SHARE 0.01 /* of the total for a regression, and of the growth for a cause */
+#define CLEAR 2.0	 /* standard errors */
+#define MOST_DRIFT 1.3	 /* a machine's speed seldom varies by more */
+
+enum {
+	LEAST_FOR_DRIFT = 5, /* functions */
+	MOST_BLAMED = 10,
+};
+
+void explanation_release(struct explanation *explanation)
+{
+	vec_release(&explanation->causes);
+	vec_release(&explanation->effects);
+	vec_release(&explanation->notes);
+	string_pool_release(&explanation->strings);
+}
+
+static double total_of(const struct metric_pair *metric, enum side side)
+{
+	return metric_mean(metric, side, metric->of[side]->total);
+}
+
+static double row_change(const struct metric_pair *metric, const struct function_row *row)
+{
+	return metric_change(metric, row->cost[SELF_COST][BASE], row->cost[SELF_COST][TARGET]);
+}
+
+/* As in a gate, a function that is clearly worse counts even if the total's noise hides it. */
+static bool is_regression(const struct explanation *self, const function_row_vec *rows)
+{
+	const struct metric_pair *metric = self->metric;
+	double base = total_of(metric, BASE), change = total_of(metric, TARGET) - base;
+	if (self->total.verdict == VERDICT_WORSE)
+		return true;
+	if (change < LEAST_SHARE * fabs(base) || metric->of[BASE]->higher_is_better)
+		return false;
+	if (self->total.method == METHOD_NONE)
+		return change > metric->threshold * fabs(base);
+	vec_for_each(row, rows)
+		if (row->judgement.verdict == VERDICT_WORSE &&
+		    row_change(metric, row) >= LEAST_SHARE * fabs(base))
+			return true;
+	return false;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+	return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+/* The median growth of the functions that matter is that of the machine, if it is modest. */
+static struct perun_error *find_drift(struct explanation *self, const function_row_vec *rows)
+{
+	const struct metric_pair *metric = self->metric;
+	SCOPED_VEC VEC(double) ratios = { 0 };
+	vec_for_each(row, rows) {
+		double base = metric_mean(metric, BASE, row->cost[SELF_COST][BASE]);
+		if (base > 0 && base >= LEAST_SHARE * total_of(metric, BASE))
+			TRY(vec_push(&ratios, 1 + row_change(metric, row) / base));
+	}
+	if (metric->of[BASE]->noise == PERUN_EXACT || ratios.count < LEAST_FOR_DRIFT)
+		return NULL;
+	vec_sort(&ratios, compare_doubles);
+	double median = ratios.at[ratios.count / 2];
+	/* If it is most of the regression, then more of all work may well be the cause. */
+	double left = total_of(metric, TARGET) - median * total_of(metric, BASE);
+	if (median < MOST_DRIFT && median > 1 / MOST_DRIFT &&
+	    left > (total_of(metric, TARGET) - total_of(metric, BASE)) / 4)
+		self->drift = median;
+	return NULL;
+}
+
+static int by_cause_and_size(const void *left, const void *right)
+{
+	const struct effect *a = left, *b = right;
+	return a->cause != b->cause	  ? COMPARE(a->cause, b->cause)
+	       : a->change != b->change	  ? COMPARE(b->change, a->change)
+	       : a->subject != b->subject ? COMPARE(a->subject, b->subject)
+					  : COMPARE(a->kind, b->kind);
+}
+
+static int by_importance(const void *left, const void *right)
+{
+	const struct cause *a = left, *b = right;
+	return a->change != b->change ? COMPARE(b->change, a->change)
+				      : COMPARE(a->function, b->function);
+}
+
+static struct perun_error *collect_causes(struct explanation *self)
+{
+	vec_sort(&self->effects, by_cause_and_size);
+	vec_for_each(effect, &self->effects) {
+		if (effect == self->effects.at || effect[-1].cause != effect->cause)
+			TRY(vec_push(
+				&self->causes,
+				(struct cause){ effect->cause, .effects = { effect },
+						.clue = self->evidence->clues[effect->cause] }));
+		struct cause *cause = vec_last(&self->causes);
+		cause->effects.count++;
+		cause->change += effect->change;
+		cause->variance += effect->variance;
+	}
+	vec_sort(&self->causes, by_importance);
+	return NULL;
+}
+
+/* The largest cause stays even within the noise, as the best guess; it is marked as unclear. */
+static void drop_minor_causes(struct explanation *self)
+{
+	size_t kept = 0;
+	double explained = 0;
+	self->growth = total_of(self->metric, TARGET) - self->drift * total_of(self->metric, BASE);
+	vec_for_each(cause, &self->causes) {
+		bool stands_out = cause->change > CLEAR * sqrt(cause->variance);
+		cause->is_clear = stands_out && self->total.method != METHOD_NONE;
+		if (cause->change <= LEAST_SHARE * fmax(self->growth, 0) || (kept && !stands_out))
+			continue;
+		explained += cause->change;
+		self->causes.at[kept++] = *cause;
+	}
+	self->causes.count = kept;
+	/* Gains elsewhere would give shares of more than the whole. */
+	self->growth = fmax(self->growth, explained);
+}
+
+/* Without an edit, the line of the function that costs most now is the best place to look. */
+static struct perun_error *place_by_sites(struct explanation *self)
+{
+	const struct overlay *overlay = self->evidence->overlay;
+	const struct perun_profile *profile = overlay->profiles[TARGET];
+	AUTO_FREE const struct cost **costliest = NULL;
+	TRY(ALLOCATE(costliest, overlay->functions.count));
+	vec_for_each(cost, &self->metric->of[TARGET]->site_costs) {
+		const struct site *site = &profile->sites.at[cost->place];
+		if (!site->line)
+			continue;
+		const struct cost **best = &costliest[overlay->pair_of[TARGET][site->function]];
+		*best = *best && (*best)->value >= cost->value ? *best : cost;
+	}
+	vec_for_each(cause, &self->causes) {
+		if (cause->file || !costliest[cause->function])
+			continue;
+		const struct site *site = &profile->sites.at[costliest[cause->function]->place];
+		cause->file = string_at(&profile->texts, site->file);
+		if (cause->effects.at->kind == EFFECT_OWN_CODE)
+			cause->first_line = cause->last_line = site->line;
+	}
+	return NULL;
+}
+
+static struct perun_error *place_causes(struct explanation *self)
+{
+	const struct evidence *evidence = self->evidence;
+	size_t blamed = 0;
+	vec_for_each(cause, &self->causes) {
+		const struct source_edit *edit = cause->clue.edit;
+		struct semantic_changes changes =
+			diffkemp_find(evidence->diffkemp,
+				      overlay_function(evidence->overlay, cause->function)->name);
+		if (edit) {
+			cause->file = edit->file;
+			cause->first_line = edit->first_line;
+			cause->last_line = edit->last_line;
+		} else if (changes.count && *changes.at->file) {
+			cause->file = changes.at->file;
+			cause->first_line = cause->last_line = changes.at->line;
+		}
+		if (edit && blamed++ < MOST_BLAMED)
+			TRY(edit_blame(&evidence->edits, edit, &self->strings, &cause->blame));
+	}
+	return place_by_sites(self);
+}
+
+static struct perun_error *add_notes(struct explanation *self)
+{
+	const struct evidence *evidence = self->evidence;
+	const struct overlay *overlay = evidence->overlay;
+	bool lacks_place = false, has_changed_code = false, has_unknown_code = false;
+	vec_for_each(cause, &self->causes)
+		lacks_place |= !cause->file;
+	for (size_t i = 0; i < overlay->functions.count; i++) {
+		has_changed_code |= evidence->clues[i].state >= CODE_RECOMPILED;
+		has_unknown_code |= evidence->clues[i].state == CODE_UNKNOWN;
+	}
+	const char *drift = NULL;
+	if (fabs(self->drift - 1) >= 0.02)
+		TRY(string_format(&self->strings, &drift,
+				  "Most functions cost %.0f%% %s alike. That is put down to the "
+				  "machine, and left out.",
+				  100 * fabs(self->drift - 1), self->drift > 1 ? "more" : "less"));
+	const char *const notes[] = {
+		self->total.method == METHOD_NONE
+			? "One timed run a side cannot tell a change from noise; try --repeat 5."
+			: NULL,
+		drift,
+		self->has_counts ? NULL
+				 : "No call counts: more calls are inferred from how costs grew. "
+				   "'record --with valgrind' counts them.",
+		metric_is_estimated(overlay->profiles[TARGET], self->metric->of[TARGET])
+			? "The stacks are estimated from caller-callee edges."
+			: NULL,
+		overlay->profiles[TARGET]->depth > 1
+			? NULL
+			: "No stacks: a change cannot be followed up to a caller.",
+		evidence->edits.obstacle,
+		evidence->edits.is_of_work_tree && !evidence->edits.obstacle
+			? "The target was not committed, so the files as they are now stand for it."
+			: NULL,
+		evidence->knows_code
+			? NULL
+			: "Nothing tells which code has changed, so this rests on costs alone.",
+		has_changed_code || has_unknown_code
+			? NULL
+			: "No code that ran is known to have changed: look at the input, the "
+			  "options and the machine.",
+		lacks_place && overlay->profiles[TARGET]->sites.count <= 1
+			? "No source lines: the target has no debug information."
+			: NULL,
+	};
+	for (size_t i = 0; i < COUNT_OF(notes); i++)
+		if (notes[i])
+			TRY(vec_push(&self->notes, notes[i]));
+	return NULL;
+}
+
+struct perun_error *explain(struct evidence *evidence, const struct metric_pair *metric,
+			    const function_row_vec *rows, struct explanation *ret)
+{
+	*ret = (struct explanation){ evidence, metric, .drift = 1,
+				     .has_counts = counts_in(evidence->overlay) };
+	TRY(judge_total(metric, &ret->total));
+	ret->has_regression = is_regression(ret, rows);
+	if (!ret->has_regression)
+		return NULL;
+	if (!metric_pair_has_stacks(metric) || metric->of[BASE]->higher_is_better)
+		return vec_push(&ret->notes,
+				"This metric is no cost of functions, so it has no causes among "
+				"them; choose another with --metric.");
+	SCOPED(growth) growth = { 0 };
+	TRY(evidence_gather(evidence));
+	TRY(find_drift(ret, rows));
+	TRY(growth_build(evidence->overlay, metric, rows, ret->drift, &growth));
+	TRY(attribute(&growth, evidence, &ret->effects));
+	TRY(collect_causes(ret));
+	drop_minor_causes(ret);
+	TRY(place_causes(ret));
+	return add_notes(ret);
+}

@@ -1,0 +1,176 @@
+/* Scripts read the keys of the JSON: add to them, but never rename. */
+#include "views/explanation_view.h"
+
+#include <math.h>
+
+#include "base/escape.h"
+#include "views/amounts.h"
+#include "views/cells.h"
+
+#define INDENT "   "
+
+static const struct function *function_of(const struct explanation *explanation, uint32_t pair)
+{
+	return overlay_function(explanation->evidence->overlay, pair);
+}
+
+static void print_indented(const struct terminal *terminal, const char *text)
+{
+	size_t column = 0;
+	for (struct span rest = span_of(text), word; (word = span_next_word(&rest)).length;) {
+		size_t width = printable_width(word);
+		bool wraps = column && terminal->width && column + 1 + width > terminal->width;
+		fputs(wraps ? "\n" INDENT : column ? " " : INDENT, terminal->out);
+		write_printable(terminal->out, word);
+		column = (wraps || !column ? strlen(INDENT) : column + 1) + width;
+	}
+	putc('\n', terminal->out);
+}
+
+static struct perun_error *print_place(const struct cause *cause, const struct terminal *terminal)
+{
+	if (!cause->file)
+		return NULL;
+	AUTO_FREE char *lines = NULL, *place = NULL;
+	const struct blame *blame = &cause->blame;
+	TRY(format_string(&lines,
+			  !cause->first_line			  ? ""
+			  : cause->first_line == cause->last_line ? ":%" PRIu32
+								  : ":%" PRIu32 "-%" PRIu32,
+			  cause->first_line, cause->last_line));
+	if (*blame->commit.hex)
+		TRY(format_string(&place, "Edited at %s%s in %.*s \"%s\" (%s)", cause->file, lines,
+				  SHORT_COMMIT, blame->commit.hex, blame->subject, blame->author));
+	else
+		TRY(format_string(&place, "%s %s%s", cause->clue.edit ? "Edited at" : "See",
+				  cause->file, lines));
+	print_indented(terminal, place);
+	return NULL;
+}
+
+static struct perun_error *print_cause(const struct explanation *explanation,
+				       const struct cause *cause, const struct terminal *terminal)
+{
+	AUTO_FREE char *reason = NULL, *mark = NULL, *remark = NULL;
+	fprintf(terminal->out, "\n%td. ", cause - explanation->causes.at + 1);
+	print_styled(terminal, STYLE_BOLD, cause_name(explanation, cause));
+	fputs("  ", terminal->out);
+	print_styled(terminal, cause->is_clear ? STYLE_BAD : STYLE_PLAIN,
+		     format_change(cause->change, explanation->metric->of[BASE]->unit).text);
+	fprintf(terminal->out, ", %s of the regression%s\n",
+		format_share(cause->change, explanation->growth).text,
+		cause->is_clear ? "" : "; may be noise");
+	TRY(cause_reason(explanation, cause, &reason));
+	print_indented(terminal, reason);
+	TRY(print_place(cause, terminal));
+	TRY(semantic_mark(explanation->evidence->diffkemp,
+			  function_of(explanation, cause->function)->name, &mark));
+	if (mark) {
+		TRY(format_string(&remark, "DiffKemp: %s", mark));
+		print_indented(terminal, remark);
+	}
+	return NULL;
+}
+
+struct perun_error *explanation_print(const struct explanation *explanation, size_t limit,
+				      const struct terminal *terminal)
+{
+	AUTO_FREE char *summary = NULL;
+	TRY(explanation_summary(explanation, &summary));
+	print_note(&(struct terminal){ terminal->out, terminal->width }, summary);
+	size_t count = explanation->causes.count;
+	for (size_t i = 0; i < MIN(count, limit); i++)
+		TRY(print_cause(explanation, &explanation->causes.at[i], terminal));
+	if (count > limit)
+		fprintf(terminal->out, "\n%zu more; --limit 0 shows all.\n", count - limit);
+	if (explanation->notes.count)
+		putc('\n', terminal->out);
+	vec_for_each(note, &explanation->notes)
+		print_note(terminal, *note);
+	if (count && explanation->evidence->diffkemp)
+		print_note(terminal, SEMANTIC_CAVEAT);
+	return NULL;
+}
+
+static void effects_json(struct json *json, const struct explanation *explanation,
+			 const struct cause *cause)
+{
+	json_open(json, "effects", '[');
+	vec_for_each(effect, &cause->effects) {
+		if (!effect_is_shown(cause, effect))
+			continue;
+		bool is_counted = effect->calls[BASE] > 0 || effect->calls[TARGET] > 0;
+		json_open(json, NULL, '{');
+		json_string(json, "kind", effect_kind_name(effect));
+		json_string(json, "function", function_of(explanation, effect->subject)->name);
+		json_real(json, "change", effect->change);
+		json_real(json, "base", effect->cost[BASE] / explanation->drift);
+		json_real(json, "target", effect->cost[TARGET]);
+		json_real(json, "base_calls", is_counted ? effect->calls[BASE] : NAN);
+		json_real(json, "target_calls", is_counted ? effect->calls[TARGET] : NAN);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static struct perun_error *cause_json(struct json *json, const struct explanation *explanation,
+				      const struct cause *cause)
+{
+	static const char *const states[] = { "unknown", "same", "unedited", "recompiled",
+					      "edited" };
+	const struct function *function = function_of(explanation, cause->function);
+	const struct blame *blame = &cause->blame;
+	AUTO_FREE char *reason = NULL;
+	TRY(cause_reason(explanation, cause, &reason));
+	json_string(json, "function", cause_name(explanation, cause));
+	json_string(json, "reason", reason);
+	json_string(json, "kind", effect_kind_name(cause->effects.at));
+	json_real(json, "change", cause->change);
+	json_real(json, "share", cause->change / explanation->growth);
+	json_string(json, "verdict",
+		    verdict_name(cause->is_clear ? VERDICT_WORSE : VERDICT_UNCLEAR));
+	json_string(json, "object", function->object);
+	json_string(json, "within", cause->clue.is_inlined_edit ? function->name : NULL);
+	json_string(json, "code", states[cause->clue.state]);
+	json_string(json, "file", cause->file);
+	json_real(json, "first_line", cause->first_line ? (double)cause->first_line : NAN);
+	json_real(json, "last_line", cause->first_line ? (double)cause->last_line : NAN);
+	json_string(json, "commit", *blame->commit.hex ? blame->commit.hex : NULL);
+	json_string(json, "subject", blame->subject);
+	json_string(json, "author", blame->author);
+	semantic_json(json, explanation->evidence->diffkemp, function->name);
+	effects_json(json, explanation, cause);
+	return NULL;
+}
+
+struct perun_error *explanation_json(struct json *json, const struct explanation *explanation,
+				     size_t limit, bool with_ids)
+{
+	const struct metric_pair *metric = explanation->metric;
+	AUTO_FREE char *summary = NULL;
+	TRY(explanation_summary(explanation, &summary));
+	json_string(json, "summary", summary);
+	json_string(json, "metric", metric->of[BASE]->label);
+	json_string(json, "unit", metric->of[BASE]->unit);
+	for (int side = BASE; side < SIDES; side++)
+		json_quotient(json, side == BASE ? "base" : "target", metric->of[side]->total,
+			      metric_divisor(metric->of[side]));
+	json_string(json, "verdict", verdict_name(explanation->total.verdict));
+	json_boolean(json, "regression", explanation->has_regression);
+	json_boolean(json, "has_counts", explanation->has_counts);
+	json_real(json, "drift", explanation->drift);
+	json_open(json, "causes", '[');
+	for (size_t i = 0; i < MIN(explanation->causes.count, limit); i++) {
+		json_open(json, NULL, '{');
+		TRY(cause_json(json, explanation, &explanation->causes.at[i]));
+		if (with_ids)
+			json_integer(json, "id", explanation->causes.at[i].function);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "notes", '[');
+	vec_for_each(note, &explanation->notes)
+		json_string(json, NULL, *note);
+	json_close(json, ']');
+	return NULL;
+}

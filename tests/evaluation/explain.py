@@ -1,0 +1,62 @@
+"""Where 'perun explain' ranks the edited function, beside the largest growth of self cost."""
+
+import json
+from collections import Counter
+
+import corpus
+
+COLLECTORS = {"exact": "Valgrind", "sampled": "perf"}
+MODES = {"with git": [], "without git": ["--no-git"], "costs only": ["--costs-only"]}
+BASELINE = "baseline: self cost"
+
+
+def bare(name):
+    return name.split(".")[0]
+
+
+def by_self_cost(change, profile):
+    diff = json.loads(corpus.perun(change.program, "diff", "--json", *change.pair(profile)))
+    rows = [row for row in diff["functions"] if row["metric"] == diff["metrics"][0]["name"]]
+    return [bare(row["name"]) for row in sorted(rows, key=lambda row: row["base"] - row["target"])]
+
+
+def by_explain(change, profile, options):
+    found = json.loads(corpus.perun(change.program, "explain", "--json", *options,
+                                    *change.pair(profile)))
+    return [bare(cause["function"]) for cause in found["causes"]]
+
+
+def score(changes, profile):
+    """By method, how often the edited function is first, in the top three, or nothing is named."""
+    scores = {method: Counter() for method in (*MODES, BASELINE)}
+    for change in changes:
+        for method, counts in scores.items():
+            names = (by_explain(change, profile, MODES[method]) if method in MODES
+                     else by_self_cost(change, profile))
+            counts.update(all=1, first=change.function in names[:1],
+                          three=change.function in names[:3], none=not names)
+    return scores
+
+
+def show(title, scores):
+    print(f"  {title}, {scores[BASELINE]['all']} regressions")
+    for method, counts in scores.items():
+        first, three, none = (counts[key] / max(counts["all"], 1)
+                              for key in ("first", "three", "none"))
+        print(f"    {method:20} first {first:4.0%}   top three {three:4.0%}   no cause {none:4.0%}")
+
+
+def run():
+    for profile, collector in COLLECTORS.items():
+        by_program = {
+            program: score([change for change in corpus.changes(program) if change.regression],
+                           profile) for program in corpus.PROGRAMS}
+        for program, scores in by_program.items():
+            show(f"{collector}, {program}", scores)
+        show(f"{collector}, all programs",
+             {method: sum((scores[method] for scores in by_program.values()), Counter())
+              for method in (*MODES, BASELINE)})
+    # Between the threshold of a verdict and that of the corpus, either answer would be right.
+    harmless = [change for change in corpus.changes() if change.growth < 0.01]
+    alarms = sum(bool(by_explain(change, "exact", [])) for change in harmless)
+    print(f"  causes named for {alarms} of {len(harmless)} changes that add less than 1%")
