@@ -156,7 +156,7 @@ struct perun_error *explanation_json(struct json *json, const struct explanation
 		json_quotient(json, side == BASE ? "base" : "target", metric->of[side]->total,
 			      metric_divisor(metric->of[side]));
 	json_string(json, "verdict", verdict_name(explanation->total.verdict));
-	json_boolean(json, "regression", explanation->has_regression);
+	json_boolean(json, "regression", explanation->finding == FOUND_REGRESSION);
 	json_boolean(json, "has_counts", explanation->has_counts);
 	json_real(json, "drift", explanation->drift);
 	json_open(json, "causes", '[');

@@ -128,16 +128,16 @@ struct perun_error *explanation_summary(const struct explanation *explanation, c
 		    metric_mean(metric, TARGET, metric->of[TARGET]->total), metric->of[BASE]->unit,
 		    &figures));
 	TRY(format_string(&advice,
-			  total->more_runs && !explanation->has_regression
+			  total->more_runs && explanation->finding != FOUND_REGRESSION
 				  ? " About %" PRIu32 " more run%s a side would settle it."
 				  : "",
 			  total->more_runs, plural(total->more_runs)));
 	const char *format =
 		total->verdict == VERDICT_WORSE	   ? "%s got worse: %s.%s"
 		: total->verdict == VERDICT_BETTER ? "No regression: %s got better (%s).%s"
-		: explanation->has_regression
-			? total->method == METHOD_NONE
-				  ? "%s may have got worse: %s.%s"
+		: explanation->finding != FOUND_NOTHING
+			? explanation->finding == FOUND_SUSPICION
+				  ? "No verdict on %s (%s), but parts may have got worse.%s"
 				  : "%s got worse in places, though not clearly in all: %s.%s"
 		: total->verdict == VERDICT_SAME
 			? "No regression: %s is the same (%s).%s"

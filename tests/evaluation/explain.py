@@ -8,6 +8,9 @@ import corpus
 COLLECTORS = {"exact": "Valgrind", "sampled": "perf"}
 MODES = {"with git": [], "without git": ["--no-git"], "costs only": ["--costs-only"]}
 BASELINE = "baseline: self cost"
+# The rules were adjusted on the failures in these, so their figures prove little.
+TUNED_ON = ("enough", "records")
+LARGE = 0.2
 
 
 def bare(name):
@@ -48,14 +51,14 @@ def show(title, scores):
 
 def run():
     for profile, collector in COLLECTORS.items():
-        by_program = {
-            program: score([change for change in corpus.changes(program) if change.regression],
-                           profile) for program in corpus.PROGRAMS}
-        for program, scores in by_program.items():
-            show(f"{collector}, {program}", scores)
-        show(f"{collector}, all programs",
-             {method: sum((scores[method] for scores in by_program.values()), Counter())
-              for method in (*MODES, BASELINE)})
+        regressions = [change for change in corpus.changes() if change.regression]
+        left_out = [change for change in regressions if change.program not in TUNED_ON]
+        show(f"{collector}, programs left out", score(left_out, profile))
+        if profile == "sampled":
+            show(f"{collector}, programs left out, {LARGE:.0%} or more",
+                 score([change for change in left_out if change.growth >= LARGE], profile))
+        show(f"{collector}, programs tuned on",
+             score([change for change in regressions if change not in left_out], profile))
     # Between the threshold of a verdict and that of the corpus, either answer would be right.
     harmless = [change for change in corpus.changes() if change.growth < 0.01]
     alarms = sum(bool(by_explain(change, "exact", [])) for change in harmless)

@@ -14,7 +14,7 @@ struct flow {
 struct attribution {
 	const struct growth *growth;
 	const struct evidence *evidence;
-	bool *is_by_caller; /* by edge */
+	bool *is_by_caller; /* by context */
 	struct suspect *suspects;
 	struct flow *rising; /* by context: what its caller has to answer for */
 	effect_vec *effects;
@@ -51,12 +51,6 @@ static bool is_counted(const struct context *context)
 	return context->of.calls[BASE] > 0 || context->of.calls[TARGET] > 0;
 }
 
-/* By how much of itself a count grew. */
-static double rate_of(const double values[SIDES])
-{
-	return values[BASE] > 0 ? change_of(values) / values[BASE] : INFINITY;
-}
-
 static double clamped(double part)
 {
 	return part > 0 ? fmin(part, 1) : 0;
@@ -76,8 +70,8 @@ static double part_of_caller(const struct attribution *self, const struct contex
 		if (edge->caller == edge->callee)
 			return 1;
 		if (state < CODE_RECOMPILED)
-			return self->is_by_caller[context->edge];
-		return self->is_by_caller[context->edge] &&
+			return self->is_by_caller[context - self->growth->contexts.at];
+		return self->is_by_caller[context - self->growth->contexts.at] &&
 		       self->evidence->clues[edge->caller].state >= state;
 	}
 	if (own->calls[BASE] == 0 || own->calls[TARGET] == 0)

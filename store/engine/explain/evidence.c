@@ -103,6 +103,22 @@ static void mark_hosts_by_sites(struct evidence *evidence)
 	}
 }
 
+/* A macro may make a function's name. One edit and one new piece of code still belong together. */
+static void pair_leftovers(struct evidence *evidence, const bool *is_seen)
+{
+	const struct source_edit *edit = NULL;
+	struct clue *clue = NULL;
+	size_t edits = 0, clues = 0;
+	for (size_t i = 0; i < evidence->edits.all.count; i++)
+		if (!is_seen[i] && !edits++)
+			edit = &evidence->edits.all.at[i];
+	for (size_t i = 0; i < evidence->overlay->functions.count; i++)
+		if (evidence->clues[i].state == CODE_RECOMPILED && !clues++)
+			clue = &evidence->clues[i];
+	if (edits == 1 && clues == 1 && strpbrk(edit->name, "abcdefghijklmnopqrstuvwxyz") == NULL)
+		*clue = (struct clue){ CODE_EDITED, edit };
+}
+
 static struct perun_error *mark_edits(struct evidence *evidence, struct name_index *index)
 {
 	const struct source_edits *edits = &evidence->edits;
@@ -115,6 +131,7 @@ static struct perun_error *mark_edits(struct evidence *evidence, struct name_ind
 	vec_for_each(use, &edits->uses)
 		if (!is_seen[use->edit])
 			TRY(mark(evidence, index, use->user, &edits->all.at[use->edit], &found));
+	pair_leftovers(evidence, is_seen);
 	return NULL;
 }
 

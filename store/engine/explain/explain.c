@@ -2,13 +2,11 @@
 
 #include "engine/explain/growth.h"
 
-#define LEAST_SHARE 0.01 /* of the total for a regression, and of the growth for a cause */
+#define LEAST_SHARE 0.01 /* of the growth, for a cause */
 #define CLEAR 2.0	 /* standard errors */
-#define MOST_DRIFT 1.3	 /* a machine's speed seldom varies by more */
 
 enum {
-	LEAST_FOR_DRIFT = 5, /* functions */
-	MOST_BLAMED = 10,
+	MOST_BLAMED = 10
 };
 
 void explanation_release(struct explanation *explanation)
@@ -17,61 +15,6 @@ void explanation_release(struct explanation *explanation)
 	vec_release(&explanation->effects);
 	vec_release(&explanation->notes);
 	string_pool_release(&explanation->strings);
-}
-
-static double total_of(const struct metric_pair *metric, enum side side)
-{
-	return metric_mean(metric, side, metric->of[side]->total);
-}
-
-static double row_change(const struct metric_pair *metric, const struct function_row *row)
-{
-	return metric_change(metric, row->cost[SELF_COST][BASE], row->cost[SELF_COST][TARGET]);
-}
-
-/* As in a gate, a function that is clearly worse counts even if the total's noise hides it. */
-static bool is_regression(const struct explanation *self, const function_row_vec *rows)
-{
-	const struct metric_pair *metric = self->metric;
-	double base = total_of(metric, BASE), change = total_of(metric, TARGET) - base;
-	if (self->total.verdict == VERDICT_WORSE)
-		return true;
-	if (change < LEAST_SHARE * fabs(base) || metric->of[BASE]->higher_is_better)
-		return false;
-	if (self->total.method == METHOD_NONE)
-		return change > metric->threshold * fabs(base);
-	vec_for_each(row, rows)
-		if (row->judgement.verdict == VERDICT_WORSE &&
-		    row_change(metric, row) >= LEAST_SHARE * fabs(base))
-			return true;
-	return false;
-}
-
-static int compare_doubles(const void *a, const void *b)
-{
-	return COMPARE(*(const double *)a, *(const double *)b);
-}
-
-/* The median growth of the functions that matter is that of the machine, if it is modest. */
-static struct perun_error *find_drift(struct explanation *self, const function_row_vec *rows)
-{
-	const struct metric_pair *metric = self->metric;
-	SCOPED_VEC VEC(double) ratios = { 0 };
-	vec_for_each(row, rows) {
-		double base = metric_mean(metric, BASE, row->cost[SELF_COST][BASE]);
-		if (base > 0 && base >= LEAST_SHARE * total_of(metric, BASE))
-			TRY(vec_push(&ratios, 1 + row_change(metric, row) / base));
-	}
-	if (metric->of[BASE]->noise == PERUN_EXACT || ratios.count < LEAST_FOR_DRIFT)
-		return NULL;
-	vec_sort(&ratios, compare_doubles);
-	double median = ratios.at[ratios.count / 2];
-	/* If it is most of the regression, then more of all work may well be the cause. */
-	double left = total_of(metric, TARGET) - median * total_of(metric, BASE);
-	if (median < MOST_DRIFT && median > 1 / MOST_DRIFT &&
-	    left > (total_of(metric, TARGET) - total_of(metric, BASE)) / 4)
-		self->drift = median;
-	return NULL;
 }
 
 static int by_cause_and_size(const void *left, const void *right)
@@ -113,10 +56,11 @@ static void drop_minor_causes(struct explanation *self)
 {
 	size_t kept = 0;
 	double explained = 0;
-	self->growth = total_of(self->metric, TARGET) - self->drift * total_of(self->metric, BASE);
+	self->growth =
+		mean_total(self->metric, TARGET) - self->drift * mean_total(self->metric, BASE);
 	vec_for_each(cause, &self->causes) {
 		bool stands_out = cause->change > CLEAR * sqrt(cause->variance);
-		cause->is_clear = stands_out && self->total.method != METHOD_NONE;
+		cause->is_clear = stands_out && self->finding == FOUND_REGRESSION;
 		if (cause->change <= LEAST_SHARE * fmax(self->growth, 0) || (kept && !stands_out))
 			continue;
 		explained += cause->change;
@@ -196,6 +140,9 @@ static struct perun_error *add_notes(struct explanation *self)
 		self->total.method == METHOD_NONE
 			? "One timed run a side cannot tell a change from noise; try --repeat 5."
 			: NULL,
+		self->finding == FOUND_SUSPICION && self->total.method != METHOD_NONE
+			? "The runs vary too much for a verdict; more of them would tell."
+			: NULL,
 		drift,
 		self->has_counts ? NULL
 				 : "No call counts: more calls are inferred from how costs grew. "
@@ -218,7 +165,7 @@ static struct perun_error *add_notes(struct explanation *self)
 			: "No code that ran is known to have changed: look at the input, the "
 			  "options and the machine.",
 		lacks_place && overlay->profiles[TARGET]->sites.count <= 1
-			? "No source lines: the target has no debug information."
+			? "No source lines: they need debug information, and a recording that keeps them."
 			: NULL,
 	};
 	for (size_t i = 0; i < COUNT_OF(notes); i++)
@@ -232,9 +179,8 @@ struct perun_error *explain(struct evidence *evidence, const struct metric_pair 
 {
 	*ret = (struct explanation){ evidence, metric, .drift = 1,
 				     .has_counts = counts_in(evidence->overlay) };
-	TRY(judge_total(metric, &ret->total));
-	ret->has_regression = is_regression(ret, rows);
-	if (!ret->has_regression)
+	TRY(find_regression(ret, rows));
+	if (ret->finding == FOUND_NOTHING)
 		return NULL;
 	if (!metric_pair_has_stacks(metric) || metric->of[BASE]->higher_is_better)
 		return vec_push(&ret->notes,
@@ -242,8 +188,7 @@ struct perun_error *explain(struct evidence *evidence, const struct metric_pair 
 				"them; choose another with --metric.");
 	SCOPED(growth) growth = { 0 };
 	TRY(evidence_gather(evidence));
-	TRY(find_drift(ret, rows));
-	TRY(growth_build(evidence->overlay, metric, rows, ret->drift, &growth));
+	TRY(growth_build(ret, rows, &growth));
 	TRY(attribute(&growth, evidence, &ret->effects));
 	TRY(collect_causes(ret));
 	drop_minor_causes(ret);

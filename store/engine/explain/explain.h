@@ -37,11 +37,18 @@ struct cause {
 	uint32_t first_line, last_line;
 };
 
+enum finding {
+	FOUND_NOTHING,
+	FOUND_SUSPICION,  /* something grew, but the runs are too few or too unlike for a verdict */
+	FOUND_REGRESSION, /* of the total, or of a function that matters to it */
+};
+
 struct explanation {
 	const struct evidence *evidence;
 	const struct metric_pair *metric;
 	struct judgement total;
-	bool has_regression; /* of the total, or of a function that matters to it */
+	enum finding finding;
+	double sample_noise; /* the variance that sampling adds, per unit of cost */
 	bool has_counts;
 	double drift;  /* the factor by which all code was slower alike, which is left out */
 	double growth; /* what the shares of the causes are parts of */

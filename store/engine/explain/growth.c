@@ -4,6 +4,7 @@
 
 /* A cost that was timed only once is taken to vary by this part. */
 #define ASSUMED_SPREAD 0.05
+#define MOST_DISPERSION 3 /* times the variance of sampling */
 
 void growth_release(struct growth *growth)
 {
@@ -44,7 +45,6 @@ static struct perun_error *read_contexts(struct growth *growth, const struct met
 	struct cost_reader calls[SIDES] = { 0 };
 	for (int side = BASE; counts && side < SIDES; side++)
 		calls[side] = cost_reader_of(&counts->of[side]->costs);
-	growth->has_counts = counts;
 	SCOPED(tree_walk) walk = { 0 };
 	SCOPED(id_table) edges = { 0 };
 	AUTO_FREE uint32_t *path = NULL;
@@ -103,7 +103,7 @@ static struct perun_error *sum_up(struct growth *growth)
 }
 
 /* The 95% intervals of the verdicts hold all that is known of the noise. */
-static void estimate_noise(struct growth *growth, const function_row_vec *rows)
+static void estimate_noise(struct growth *growth, const function_row_vec *rows, double most)
 {
 	double all_variance = 0, all_cost = 0;
 	vec_for_each(row, rows) {
@@ -114,20 +114,25 @@ static void estimate_noise(struct growth *growth, const function_row_vec *rows)
 				       : (row->judgement.high - row->judgement.low) / 4;
 		if (cost == 0 || !isfinite(error))
 			continue;
-		function->noise = error * error / cost;
-		all_variance += error * error;
+		function->noise = fmin(error * error / cost, most);
+		all_variance += function->noise * cost;
 		all_cost += cost;
 	}
 	growth->noise = all_cost > 0 ? all_variance / all_cost : 0;
 }
 
-struct perun_error *growth_build(const struct overlay *overlay, const struct metric_pair *metric,
-				 const function_row_vec *rows, double drift, struct growth *ret)
+struct perun_error *growth_build(const struct explanation *explanation,
+				 const function_row_vec *rows, struct growth *ret)
 {
-	ret->overlay = overlay;
-	TRY(ALLOCATE(ret->functions, overlay->functions.count));
-	TRY(read_contexts(ret, metric, drift));
+	ret->overlay = explanation->evidence->overlay;
+	TRY(ALLOCATE(ret->functions, ret->overlay->functions.count));
+	TRY(read_contexts(ret, explanation->metric, explanation->drift));
 	TRY(sum_up(ret));
-	estimate_noise(ret, rows);
+	/* Intervals that are wide from the speed of whole runs would hide how their parts differ.
+	 */
+	bool is_capped =
+		explanation->sample_noise > 0 && explanation->total.verdict != VERDICT_WORSE;
+	estimate_noise(ret, rows,
+		       is_capped ? MOST_DISPERSION * explanation->sample_noise : INFINITY);
 	return NULL;
 }

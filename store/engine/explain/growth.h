@@ -1,6 +1,8 @@
 /* The union of two trees with the costs and calls of both, also summed by function and by edge. */
 #pragma once
 
+#include <math.h>
+
 #include "engine/explain/explain.h"
 
 /** Means per run. */
@@ -27,7 +29,6 @@ struct function_growth {
 
 struct growth {
 	const struct overlay *overlay;
-	bool has_counts;
 	/** A cost of @x on both sides together changes by chance with a variance of @x times this.
 	 */
 	double noise;
@@ -36,10 +37,9 @@ struct growth {
 	struct function_growth *functions; /* by pair */
 };
 
-/** The costs of the base are multiplied by @drift. */
-struct perun_error *growth_build(const struct overlay *overlay, const struct metric_pair *metric,
-				 const function_row_vec *rows, double drift,
-				 struct growth *ret) MUST_CHECK;
+/** The costs of the base are multiplied by the drift. */
+struct perun_error *growth_build(const struct explanation *explanation,
+				 const function_row_vec *rows, struct growth *ret) MUST_CHECK;
 void growth_release(struct growth *growth);
 
 /** The metric that counts calls in the contexts of both sides, or NULL. */
@@ -50,6 +50,23 @@ static inline double change_of(const double values[SIDES])
 	return values[TARGET] - values[BASE];
 }
 
+/** By how much of itself it grew. */
+static inline double rate_of(const double values[SIDES])
+{
+	return values[BASE] > 0 ? change_of(values) / values[BASE] : INFINITY;
+}
+
+static inline double mean_total(const struct metric_pair *metric, enum side side)
+{
+	return metric_mean(metric, side, metric->of[side]->total);
+}
+
+/* regression.c */
+
+/** Set the total, the drift, the noise and the finding. */
+struct perun_error *find_regression(struct explanation *explanation,
+				    const function_row_vec *rows) MUST_CHECK;
+
 /* attribute.c */
 
 /** Give the change of each context's self cost to its cause. */
@@ -58,7 +75,7 @@ struct perun_error *attribute(const struct growth *growth, const struct evidence
 
 /* inference.c */
 
-/** For each edge, whether its costs alone suggest that the caller has made it grow. */
+/** For each context, whether its costs alone suggest that the caller has made it grow. */
 struct perun_error *infer_callers(const struct growth *growth, bool **ret) MUST_CHECK;
 
 /* suspects.c */

@@ -26,8 +26,7 @@ static bool grew_in_proportion(const struct growth *growth, const double whole[S
 			       whole[TARGET] - leading_part[TARGET] };
 	if (whole[BASE] <= 0 || rest[BASE] < LEAST_PART * whole[BASE] || !has_grown(growth, rest))
 		return false;
-	double rate = change_of(whole) / whole[BASE], rest_rate = change_of(rest) / rest[BASE];
-	return rest_rate >= ALIKE * rate;
+	return rate_of(rest) >= ALIKE * rate_of(whole);
 }
 
 /* Slower code is slower for every caller. */
@@ -42,11 +41,28 @@ static bool grew_here_alone(const struct growth *growth, const double here[SIDES
 	       expected - change_of(others) > CLEAR * error_of(growth, others);
 }
 
+/* What a function calls is called more along with it. */
+static void spread_to_contexts(const struct growth *growth, const bool *by_edge, bool *by_context)
+{
+	const struct context *contexts = growth->contexts.at;
+	for (size_t i = 1; i < growth->contexts.count; i++) {
+		uint32_t parent = contexts[i].parent;
+		if (parent == PERUN_ROOT)
+			continue;
+		const double *own = growth->edges.at[contexts[i].edge].of.total,
+			     *above = growth->edges.at[contexts[parent].edge].of.total;
+		by_context[i] = by_edge[contexts[i].edge] ||
+				(by_context[parent] && ALIKE * rate_of(own) <= rate_of(above));
+	}
+}
+
 struct perun_error *infer_callers(const struct growth *growth, bool **ret)
 {
 	AUTO_FREE const double **leading = NULL; /* by function: the part that grew most */
 	TRY(ALLOCATE(leading, growth->overlay->functions.count));
-	TRY(ALLOCATE(*ret, growth->edges.count));
+	AUTO_FREE bool *by_edge = NULL;
+	TRY(ALLOCATE(by_edge, growth->edges.count));
+	TRY(ALLOCATE(*ret, growth->contexts.count));
 	for (size_t i = 0; i < growth->overlay->functions.count; i++)
 		leading[i] = growth->functions[i].of.self;
 	vec_for_each(edge, &growth->edges)
@@ -56,10 +72,11 @@ struct perun_error *infer_callers(const struct growth *growth, bool **ret)
 	vec_for_each(edge, &growth->edges) {
 		const double *here = edge->of.total,
 			     *everywhere = growth->functions[edge->callee].of.total;
-		(*ret)[edge - growth->edges.at] =
+		by_edge[edge - growth->edges.at] =
 			here[BASE] == 0 ||
 			grew_in_proportion(growth, everywhere, leading[edge->callee]) ||
 			grew_here_alone(growth, here, everywhere);
 	}
+	spread_to_contexts(growth, by_edge, *ret);
 	return NULL;
 }

@@ -44,10 +44,10 @@ function causeItem(cause, unit) {
 export function causesCard() {
   const explanation = /** @type {Metric | undefined} */ (chosenMetric())?.explanation;
   if (!explanation?.causes.length) return null;
-  const { causes, notes, unit } = explanation;
+  const { causes, notes, regression, unit } = explanation;
   return card(
     "causes",
-    "Why it got worse",
+    regression ? "Why it got worse" : "What may have got worse",
     html("ol", {}, ...causes.map((cause) => causeItem(cause, unit))),
     notes.length > 0 && note(notes.join(" ")),
   );

@@ -77,7 +77,7 @@
  * @property {{count: number, costs: Column}[]} [runs]
  * @property {FunctionHistories} [history]
  * @property {string} method
- * @property {{unit: string, causes: Cause[], notes: string[]}} [explanation]
+ * @property {{unit: string, regression: boolean, causes: Cause[], notes: string[]}} [explanation]
  * @property {boolean} isAdjusted
  * @property {Column} verdicts
  * @property {Column} lows
