@@ -239,7 +239,7 @@ export function overview() {
     fill(
       answer,
       headline(),
-      causesCard(),
+      graph && !measureOf().inRange && causesCard(),
       html("div", { class: "pair" }, metricsCard(), leaders),
       graph && semanticCard(measureOf()),
       errorsCard(),
