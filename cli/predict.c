@@ -145,7 +145,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	TRY(predict_risk(store, &choice, &model, &prediction));
 	vec_for_each(warning, &prediction.warnings)
 		say("%s", *warning);
-	if (!prediction.benchmarks.count)
+	if (!prediction.conclusive)
 		*status = EXIT_INCONCLUSIVE;
 	if (arguments->json)
 		return prediction_json(&prediction, path, stdout);

@@ -13,6 +13,7 @@ enum {
 	/* Changed loops and conditions deeper than this count as plain code. */
 	MAX_NESTING = 16,
 	MAX_CALLEES = 256,
+	ANCHOR_LINES = 4,
 };
 
 struct token {
@@ -282,30 +283,41 @@ static struct perun_error *find_spots(struct edited_function *function, const st
 		       : vec_push(&function->spots, (struct spot){ after, body->first_line });
 }
 
+/* Some statements from @first on that all run as often, since a single one may have no code. */
+static const struct token *end_of_straight_code(const struct token *first, const struct token *end)
+{
+	bool branches = false;
+	int lines = 1;
+	for (const struct token *last = first; last < end; last++) {
+		branches |= is_among(last->text, "if for while switch return break continue goto");
+		if (last[1].line != last->line &&
+		    (branches || lines++ == ANCHOR_LINES ||
+		     is_among(last[1].text, "for while do else case default }")))
+			return last;
+	}
+	return end;
+}
+
 /*
  * Code that is replaced tells how often its place runs. Code that is inserted runs as often as the
- * statement after it, unless that is a loop or the block ends: then as the one before it.
+ * statements after it, unless a loop comes or the block ends: then as the one before it.
  */
 static const struct token *find_anchor(struct spot *spot, const struct source *source,
 				       const struct body *old, const struct token *next)
 {
 	while (next < old->end && next->line <= spot->after)
 		next++;
-	const struct token *first = next, *last;
-	if (!spot->tallies[OLD].tokens && is_among(next->text, "for while do }")) {
-		while (first > old->at && !is_name((--first)->text))
-			continue;
+	const struct token *first = next, *last = next;
+	if (spot->tallies[OLD].tokens) {
+		while (last < old->end && is_changed(source, last + 1))
+			last++;
+	} else {
+		if (is_among(next->text, "for while do }"))
+			while (first > old->at && !is_name((--first)->text))
+				continue;
 		while (first > old->at && first[-1].line == first->line)
 			first--;
-	}
-	bool replaces = spot->tallies[OLD].tokens;
-	for (last = first; last < old->end; last++) {
-		bool goes_on =
-			replaces ? is_changed(source, last + 1) : last[1].line == first->line;
-		/* A declaration without a value, or a brace, has no code of its own. */
-		bool is_bare = last - first < 3 && !is_among(first->text, "return break continue");
-		if (!goes_on && !is_bare)
-			break;
+		last = end_of_straight_code(first, old->end);
 	}
 	spot->first_anchor = first == old->at ? old->first_line : first->line;
 	spot->last_anchor = last->line;

@@ -145,6 +145,7 @@ static struct perun_error *warn_of_unjudged(struct prediction *prediction)
 	size_t files, lines = change->edits.outer_lines;
 	TRY(count_other_files(change->base.hex, *change->target.hex ? change->target.hex : NULL,
 			      &files));
+	prediction->conclusive = change->edits.functions.count || (!lines && !files);
 	if (lines)
 		TRY(warn(
 			prediction,
@@ -177,6 +178,7 @@ struct perun_error *predict_risk(struct perun_store *store, const struct benchma
 	vec_sort(&ret->benchmarks, compare_risks);
 	if (ret->benchmarks.count)
 		return NULL;
+	ret->conclusive = false;
 	return warn(ret, "store '%s' has no profile to judge by; record one before the change",
 		    store_path(store));
 }

@@ -37,6 +37,8 @@ struct benchmark_risk {
 struct prediction {
 	struct source_change change;
 	VEC(struct benchmark_risk) benchmarks; /* the highest risk first */
+	/** There is a benchmark, and the change is not all outside functions. */
+	bool conclusive;
 	VEC(const char *) warnings;
 	struct string_pool strings;
 };

@@ -137,6 +137,10 @@ static size_t count_regressions(const struct past_change *changes, size_t count)
 	return regressions;
 }
 
+/*
+ * More cost at stake must never lower the risk, whatever a small history suggests. So the feature
+ * with the most negative weight is dropped, until none has one.
+ */
 static struct perun_error *fit(const struct past_change *changes, size_t count,
 			       struct linear_model *ret)
 {
@@ -146,7 +150,18 @@ static struct perun_error *fit(const struct past_change *changes, size_t count,
 		exposure_values(changes[i].shares, values);
 		TRY(linear_examples_add(&examples, values, changes[i].regression));
 	}
-	return linear_train(&examples, &(struct linear_options){ 0 }, ret);
+	for (int dropped = 0; dropped <= EXPOSURE_KINDS; dropped++) {
+		TRY(linear_train(&examples, &(struct linear_options){ 0 }, ret));
+		int lowest = 0;
+		for (int kind = 1; kind < EXPOSURE_KINDS; kind++)
+			lowest =
+				ret->terms[kind].weight < ret->terms[lowest].weight ? kind : lowest;
+		if (ret->terms[lowest].weight >= 0)
+			break;
+		vec_for_each(row, &examples.rows)
+			row->values[lowest] = 0;
+	}
+	return NULL;
 }
 
 struct ranked {

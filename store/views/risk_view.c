@@ -143,8 +143,7 @@ struct perun_error *prediction_json(const struct prediction *prediction, const c
 	const struct source_change *change = &prediction->change;
 	struct json json = { out };
 	json_open(&json, NULL, '{');
-	json_real(&json, "risk",
-		  prediction->benchmarks.count ? prediction->benchmarks.at[0].risk : NAN);
+	json_real(&json, "risk", prediction->conclusive ? prediction->benchmarks.at[0].risk : NAN);
 	json_string(&json, "base", change->base.hex);
 	json_string(&json, "target", *change->target.hex ? change->target.hex : NULL);
 	json_string(&json, "model", model);
@@ -224,7 +223,8 @@ struct perun_error *prediction_print(const struct prediction *prediction,
 {
 	FILE *out = terminal->out;
 	if (!prediction->change.edits.functions.count) {
-		fputs("The change edits the code of no function.\n", out);
+		fprintf(out, "The change edits the code of no function%s.\n",
+			prediction->conclusive ? "" : ", and its risk is unknown");
 		return NULL;
 	}
 	if (!prediction->benchmarks.count) {

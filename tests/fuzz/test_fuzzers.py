@@ -170,10 +170,15 @@ SEEDS = {
         jitdump.move(2, 1, 64, 128, 1))],
     "kallsyms": lambda _: [KALLSYMS],
     "line_table": line_tables,
+    "linear_model": lambda _: ["# c\r\nbias -1.5\nsize 2e-1 3 0.5 # d\n\nheat 1 0 1"],
     "llvm": llvm.tallies,
     "massif": lambda _: [memory_tools.MASSIF],
     "memcheck": lambda _: [memory_tools.MEMCHECK],
     "part": lambda _: [PART],
+    "patch": lambda _: [
+        'diff --git a b\n--- "a\\303\\t.c"\n+++ b c.c\t\n@@ -1,7 +1,8 @@\n'
+        "-#define A \\\n 1\n int f(int a)\n {\n+for (;a < 9;) if (a) g(malloc(1)); else\n"
+        " g(a);\n-if (a) return 2;\n while (a) {}\n }\n+void g() {}\n\\ No newline\n"],
     "perf_data": lambda directory: [*recordings(directory), tracepoint_recording()],
     "perf_script": lambda _: [SCRIPT, "app 7 cycles:\n\t1 f (/a)\n"],
     "perf_stat": lambda _: STAT,
