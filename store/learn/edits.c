@@ -59,11 +59,27 @@ static bool allocates(struct span name)
 	       is_among(name, "strdup strndup new make_shared make_unique");
 }
 
-double guessed_call_work(struct span callee)
+static double usual_call_work(struct span callee)
 {
 	return contains(callee, "printf") ? PRINTING_WORK
 	       : allocates(callee)	  ? ALLOCATION_WORK
 					  : CALL_WORK;
+}
+
+static double work_of_calls(const struct edited_function *function)
+{
+	double work = 0;
+	vec_for_each(call, &function->calls)
+		work += call->guarded ? 0 : call->times * usual_call_work(call->callee);
+	return work;
+}
+
+double guessed_call_work(const struct edits *edits, struct span callee)
+{
+	vec_for_each(function, &edits->functions)
+		if (!function->first_line && span_equal(function->name, callee))
+			return function->spots.at[0].tallies[NEW].work + work_of_calls(function);
+	return usual_call_work(callee);
 }
 
 static bool is_name(struct span token)
@@ -136,6 +152,10 @@ static const struct body *find_old_body(const struct source *sources, const stru
 	vec_for_each(old, &sources[OLD].bodies)
 		if (span_equal(old->name, body->name))
 			return old;
+	/* If that one is still there, the lines are only alike. */
+	vec_for_each(new, &sources[NEW].bodies)
+		if (sharing && span_equal(new->name, sharing->name))
+			return NULL;
 	return sharing;
 }
 

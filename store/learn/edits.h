@@ -49,5 +49,5 @@ struct edits {
 struct perun_error *edits_find(const struct patch *patch, struct edits *ret) MUST_CHECK;
 void edits_release(struct edits *edits);
 
-/** What a call costs, in tokens, if no profile knows. */
-double guessed_call_work(struct span callee);
+/** What a call costs, in tokens, if no profile knows. A new function is judged by its text. */
+double guessed_call_work(const struct edits *edits, struct span callee);

@@ -35,6 +35,7 @@ struct line_cost {
 
 struct survey {
 	const struct exposure_source *source;
+	const struct edits *edits;
 	struct function_cost *costs;
 	struct span *identifiers; /* by function */
 	int64_t *inclusive;	  /* by node */
@@ -216,8 +217,9 @@ static void measure_spots(const struct survey *survey, struct function_exposure 
 		if (call->times == 0 || (sees_all && token <= 0))
 			continue;
 		double known = call->old_sites ? share_of_calls(survey, call->callee) : 0;
-		double share = call->times * (known > 0 ? known / call->old_sites
-							: token * guessed_call_work(call->callee));
+		double share = call->times *
+			       (known > 0 ? known / call->old_sites
+					  : token * guessed_call_work(survey->edits, call->callee));
 		enum exposure_kind kind = call->guarded ? GUARDED_WORK
 					  : known > 0	? REPEATED_CALLS
 							: ADDED_WORK;
@@ -248,7 +250,7 @@ static struct perun_error *measure_function(struct survey *survey,
 struct perun_error *exposure_measure(const struct edits *edits,
 				     const struct exposure_source *source, struct exposure *ret)
 {
-	SCOPED(survey) survey = { source };
+	SCOPED(survey) survey = { source, edits };
 	TRY(survey_start(&survey));
 	vec_for_each(edit, &edits->functions) {
 		struct function_exposure exposed = { edit };

@@ -66,24 +66,17 @@ static void stay_quiet(const char *progress)
 	(void)progress;
 }
 
-static struct perun_error *load(struct liblinear *ret)
+/* Its version, or NULL if it is not there. */
+static const int *load(struct liblinear *ret)
 {
 	void *library = dlopen("liblinear.so.4", RTLD_LAZY);
 	if (!library)
 		library = dlopen("liblinear.so", RTLD_LAZY);
-	const int *version = library ? dlsym(library, "liblinear_version") : NULL;
-	bool whole = version;
+	bool whole = library;
 #define FIND(name) whole = whole && (ret->name = dlsym(library, #name));
 	FUNCTIONS(FIND)
 #undef FIND
-	if (!whole)
-		return fail("training needs liblinear (%s); install liblinear4", dlerror());
-	/* Its structures grow from one version to the next. */
-	if (*version != LIBLINEAR_VERSION)
-		return fail("liblinear is version %d, and this was built for %d; build it again",
-			    *version, LIBLINEAR_VERSION);
-	ret->set_print_string_function(stay_quiet);
-	return NULL;
+	return whole ? dlsym(library, "liblinear_version") : NULL;
 }
 
 static struct linear_term measure_spread(const struct linear_examples *examples, size_t feature)
@@ -105,7 +98,14 @@ struct perun_error *linear_train(const struct linear_examples *examples,
 	if (!examples->positives || examples->positives == count)
 		return fail("training needs examples of both kinds, and all %zu are of one", count);
 	struct liblinear library = { 0 };
-	TRY(load(&library));
+	const int *version = load(&library);
+	if (!version)
+		return fail("training needs liblinear (%s); install liblinear4", dlerror());
+	/* Its structures grow from one version to the next. */
+	if (*version != LIBLINEAR_VERSION)
+		return fail("liblinear is version %d, and this was built for %d; build it again",
+			    *version, LIBLINEAR_VERSION);
+	library.set_print_string_function(stay_quiet);
 
 	struct linear_model model = { .names = examples->names };
 	for (size_t i = 0; i < features; i++)

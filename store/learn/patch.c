@@ -1,5 +1,7 @@
 #include "learn/patch.h"
 
+#include <stdio.h>
+
 #include "base/child.h"
 
 void patch_release(struct patch *patch)
@@ -26,7 +28,7 @@ static char take_escaped(struct span *text)
 	if (digits || !text->length)
 		return (char)code;
 	char sign = *text->at;
-	const char *letter = memchr(letters, sign, strlen(letters));
+	const char *letter = sign ? strchr(letters, sign) : NULL;
 	*text = span_from(*text, 1);
 	return (char)(letter ? '\a' + (letter - letters) : sign);
 }
@@ -147,7 +149,8 @@ static struct perun_error *run_diff(const char *base, const char *target, bool o
 	if (!of_sources)
 		argv[count++] = ":/";
 	for (size_t i = 0; i < COUNT_OF(endings); i++) {
-		strcpy(stpcpy(patterns[i], of_sources ? ":/*." : ":/!*."), endings[i]); /* NOLINT */
+		snprintf(patterns[i], sizeof(patterns[i]), ":/%s*.%s", of_sources ? "" : "!",
+			 endings[i]);
 		argv[count++] = patterns[i];
 	}
 	argv[count] = NULL;

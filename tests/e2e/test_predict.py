@@ -91,6 +91,14 @@ def test_names_the_benchmark_the_place_and_the_reason(perun, project):
     assert "a loop and an allocation" in text and text.endswith("\nRun: parsing\n")
 
 
+def test_a_new_function_counts_where_it_is_called(perun, project):
+    def added_work(body):
+        source = before("void unused", f"static void audit(void)\n{{\n{body}}}\n")
+        found = predict(perun, before("        sum += mix(round);", "audit();\n", source))
+        return found["parsing"]["features"]["added_work"]
+    assert added_work(COSTLY) > 100 * added_work("sum++;\n") > 0
+
+
 def test_the_same_text_is_harmless_on_lines_that_never_run(perun, project):
     assert not predict(perun, before("        sum += 5;", COSTLY))["parsing"]["run"]
     assert predict(perun, before("    sum = 1;", COSTLY))["parsing"]["risk"] == 0
