@@ -1,6 +1,7 @@
 #include "engine/durations.h"
 
 #include "engine/query/value.h"
+#include "formats/chrome.h"
 #include "formats/json_export.h"
 
 int64_t stated_duration(const struct perun_profile *profile, const struct field *fields,
@@ -13,6 +14,15 @@ int64_t stated_duration(const struct perun_profile *profile, const struct field 
 			return field->value;
 	}
 	return -1;
+}
+
+uint32_t async_id_of(const struct perun_profile *profile, const struct field *fields, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (fields[i].type == FIELD_TEXT &&
+		    span_is(profile->texts.strings.at[fields[i].key], CHROME_ASYNC_ID))
+			return (uint32_t)fields[i].value;
+	return 0;
 }
 
 struct perun_error *event_durations(const struct perun_profile *profile, int64_t **ret)
@@ -33,9 +43,16 @@ struct perun_error *event_durations(const struct perun_profile *profile, int64_t
 				: -1;
 		if (event->kind != PERUN_ENTER && event->kind != PERUN_EXIT)
 			continue;
-		struct value key[] = { integer_value((int64_t)thread->run),
-				       integer_value(thread->pid), integer_value(thread->tid),
-				       integer_value(event->name) };
+		uint32_t async_id =
+			event->field_count
+				? async_id_of(profile, &profile->fields.at[event->first_field],
+					      event->field_count)
+				: 0;
+		struct value key[] = {
+			integer_value((int64_t)thread->run), integer_value(thread->pid),
+			integer_value(async_id ? 0 : thread->tid),
+			integer_value((int64_t)((uint64_t)async_id << 32 | event->name))
+		};
 		TRY(tuple_set_add(&slices, key, NULL, &slice));
 		TRY(vec_resize(&newest, slices.count));
 		uint32_t open = newest.at[slice];

@@ -91,6 +91,56 @@ def test_conditions_on_fields_and_durations(perun):
                             status=2).stderr
 
 
+def test_an_event_without_a_duration(perun):
+    quick = 'always (exit("request") -> duration < 5ms)'
+    begun_earlier = [(0, "e", "request", 1, {}), *requests((10, 1, 1))]
+    trace = json.loads(chrome_trace(begun_earlier))
+    trace[0].update(id=1, cat="net")
+    assert "no enter" in verify(perun, json.dumps(trace), quick, "inconclusive")["reason"]
+    found = verify(perun, requests((0, 1, 1)), "always duration < 5ms", "violated")
+    assert "no duration" in found["notes"][0]
+
+
+def test_async_slices_that_overlap(perun):
+    trace = json.dumps([
+        {"ts": time, "ph": phase, "name": "get", "cat": "net", "id": key, "pid": 1, "tid": tid}
+        for time, phase, key, tid in ((0, "b", 1, 1), (5, "b", 2, 1), (6, "e", 1, 1),
+                                      (11, "e", 2, 2))])
+    verify(perun, trace, 'always (exit("get") -> duration == 6us)', "holds")
+
+
+def test_always_with_bounds_blames_the_event_that_fails(perun):
+    events = requests((0, 900, 1), (1000, 10, 1), (2000, 800, 1), (5000, 700, 1))
+    found = verify(perun, events, 'always[1ms,3ms] (exit("request") -> duration < 0.5ms)',
+                   "violated")
+    assert (found["violations"], story(found)[-1]) == (1, (2800, "exit", 1, True))
+
+
+def test_keys_that_never_return(perun):
+    """Their monitors are dropped once the bounds have passed, and no sooner."""
+    events = sorted(event for key in range(300) for event in (
+        (10_000 * key, "i", "open", 1, {"id": key}),
+        (10_000 * key + 500_000 + (key == 200), "i", "close", 1, {"id": key})))
+    for text in ('marker("close") -> once[0,500ms] marker("open")',
+                 'marker("open") -> eventually[0,500ms] marker("close")'):
+        assert verify(perun, events, f"per field.id: always ({text})",
+                      "violated")["violations"] == 1
+
+
+def test_a_heap_whose_clock_counts_instructions(perun):
+    massif = "desc: x\ncmd: x\ntime_unit: i\n" + "".join(
+        f"#-----------\nsnapshot={i}\n#-----------\ntime={i}\nmem_heap_B={i + 1}\n"
+        "mem_heap_extra_B=0\nmem_stacks_B=0\nheap_tree=empty\n" for i in range(3))
+    assert "instructions" in verify(perun, massif, "always heap < 3", "violated")["notes"][0]
+    verify(perun, massif, "eventually[0,1s] heap > 2", "inconclusive")
+    verify(perun, massif.replace("unit: i", "unit: ms"), "eventually[0,1s] heap > 2", "holds")
+
+
+def test_a_profile_without_callers_or_costs(perun):
+    assert "caller" in verify(perun, "render 1\nmalloc 1\n", NO_MALLOC, "holds")["warnings"][0]
+    verify(perun, STACKS, 'self("render") / self("load") < 2', "inconclusive")
+
+
 def test_lost_events_leave_no_verdict(perun):
     cut = chrome_trace(requests((0, 7000, 1), (8000, 1, 1), (9000, 1, 1)))[:-20]
     assert "lost" in verify(perun, cut, RESPONSE, "inconclusive")["reason"]
@@ -241,13 +291,17 @@ def test_check_runs_the_projects_properties(perun, tmp_path):
     ('always (enter("a") -> ^eventualy exit("a"))', "did you mean 'eventually'"),
     ('always (enter("a") -> eventually[0,^5] exit("a"))', "unit"),
     ('once^[2s,1s] true', "end before"), ('always (enter("a")^', "property ends"),
-    ('always ^duration', "expected a condition"), ('always exit("a") and duration < ^1MiB',
+    ('always ^duration', "expected a condition"), ('always duration < ^1MiB',
                                                    "units"),
     ('always ^EF fn("a")', "not about an event"), ('AG ^enter("a")', "calling context"),
     ('^fn("a")', "say when"), ('AG ^self.cycles > 1', "no metric 'cycles'"),
     ('AG total > ^1ms', "units"), ('total < baseline(total) + 1 ^1', "operator"),
     ('count(^once true) > 1', "one event"), ('^per run: AG true', "'per'"),
-    ('always cpu == ^"x"', "a number")])
+    ('always cpu == ^"x"', "a number"),
+    ('always enter("a") ^-> eventually exit("a")', "parentheses"),
+    ('AG fn("a") ^-> not EF fn("b")', "parentheses"),
+    ('AG not fn("a") and ^not fn("b")', "parentheses"),
+    ('total <= ^110% * baseline(total)', "1.1 * baseline")])
 def test_a_mistake_gets_a_caret(perun, text, cause):
     perun.write("a", STACKS)
     message, shown, caret = perun("verify", "./a", text.replace("^", ""), status=2).stderr.split(

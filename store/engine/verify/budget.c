@@ -148,6 +148,12 @@ struct perun_error *check_budget(struct evaluation *evaluation,
 				metric_of_term(profile, term)->noise == PERUN_SAMPLED ? "sampled"
 										      : "timed"));
 	}
+	/* Such as a ratio to nothing. Those inside count() are of an event. */
+	for (uint32_t id = 0; id < property->terms.count && !missing; id++)
+		if (property->terms.at[id].kind == TERM_CALCULATE &&
+		    property->terms.at[id].needs == NEEDS_MEASURE &&
+		    term_value(evaluation, id).type == PERUN_NULL)
+			missing = &property->terms.at[id];
 	if (missing)
 		return finding_give_up(finding, "%s has nothing to work out %.*s from",
 				       missing->is_of_baseline ? "the baseline" : "the profile",

@@ -37,23 +37,28 @@ void feed_release(struct feed *feed)
 }
 
 /* A thread that is renamed, or begins a task, has another label. */
-static bool is_same_thread(const struct thread *a, const struct thread *b)
+static bool is_same_thread(const struct thread *a, const struct thread *b, bool is_async)
 {
-	return a->run == b->run && a->pid == b->pid && a->tid == b->tid;
+	return a->run == b->run && a->pid == b->pid && (is_async || a->tid == b->tid);
 }
 
-static struct perun_error *find_duration(struct feed *feed, const struct event *event, int64_t *ret)
+static struct perun_error *find_duration(struct feed *feed, const struct event *event,
+					 const struct field *fields, int64_t *ret)
 {
 	const struct thread *threads = feed->profile->threads.at, *thread = &threads[event->thread];
-	uint32_t hash = hash_pair((uint64_t)event->name << 32 | (uint32_t)thread->tid,
+	uint32_t async_id = async_id_of(feed->profile, fields, event->field_count);
+	uint32_t hash = hash_pair((uint64_t)event->name << 32 |
+					  (async_id ? async_id : (uint32_t)thread->tid),
 				  (uint64_t)thread->run << 32 | (uint32_t)thread->pid);
 	uint32_t found = id_table_find(
 		&feed->open_index, hash, id,
 		feed->open_names.at[id].name == event->name &&
-			is_same_thread(&threads[feed->open_names.at[id].thread], thread));
+			feed->open_names.at[id].async_id == async_id &&
+			is_same_thread(&threads[feed->open_names.at[id].thread], thread, async_id));
 	if (found == NONE) {
 		found = (uint32_t)feed->open_names.count;
-		TRY(vec_push(&feed->open_names, (struct open_name){ event->thread, event->name }));
+		TRY(vec_push(&feed->open_names,
+			     (struct open_name){ event->thread, event->name, async_id }));
 		TRY(id_table_add(&feed->open_index, hash, found));
 	}
 	struct open_name *open = &feed->open_names.at[found];
@@ -84,7 +89,7 @@ struct perun_error *feed_event(struct feed *feed, const struct event *event,
 	if (!feed->wants_durations || event->kind == PERUN_SWITCH)
 		return NULL;
 	if (event->kind != PERUN_MARKER)
-		return find_duration(feed, event, &ret->duration);
+		return find_duration(feed, event, fields, &ret->duration);
 	ret->duration = stated_duration(feed->profile, fields, event->field_count);
 	return NULL;
 }

@@ -5,9 +5,9 @@
 
 #define NO_EVENT (EVENT_SNAPSHOT + 1)
 
-/** An exit closes the newest open enter of its name in its thread. */
+/** The enters that an exit may close, as in engine/durations.h. */
 struct open_name {
-	uint32_t thread, name;
+	uint32_t thread, name, async_id;
 	VEC(int64_t) starts;
 };
 

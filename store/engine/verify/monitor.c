@@ -2,6 +2,7 @@
 
 enum {
 	NEIGHBOURS = 2, /* the events that a witness shows before and after its culprit */
+	MOST_DISORDER = 200000000, /* in nanoseconds, among events that are being recorded */
 };
 
 struct monitor {
@@ -56,6 +57,8 @@ struct perun_error *monitors_init(struct monitors *monitors, struct property_fin
 		enum term_kind kind = property->terms.at[property->keys[i]].kind;
 		monitors->is_by_thread &= kind >= TERM_THREAD && kind <= TERM_TASK;
 	}
+	monitors->reads_durations = property_has(property, TERM_DURATION);
+	monitors->names_events = property_has(property, TERM_EVENT);
 	return automaton_init(&monitors->automaton, property);
 }
 
@@ -128,11 +131,11 @@ static inline struct perun_error *find_monitor(struct monitors *monitors, struct
 }
 
 /* Keys come and go, and a monitor that is as good as new need not wait for its own to return. */
-static void retire_if_idle(struct monitors *monitors, struct monitor *monitor)
+static void retire_if_idle(struct monitors *monitors, struct monitor *monitor, int64_t now)
 {
 	if (monitor->state != START_STATE || !monitors->automaton.is_invariant ||
 	    monitor == monitors->accused ||
-	    !window_is_at_rest(&monitors->automaton.circuit, &monitor->window))
+	    !window_is_at_rest(&monitors->automaton.circuit, &monitor->window, now))
 		return;
 	struct monitor **link = bucket_of(monitors, monitor->hash);
 	while (*link != monitor)
@@ -141,6 +144,9 @@ static void retire_if_idle(struct monitors *monitors, struct monitor *monitor)
 	monitors->count--;
 	monitor_free(monitors->spare);
 	monitors->spare = monitor;
+	for (size_t i = 0; monitor->window.progress && i < monitors->automaton.circuit.gates.count;
+	     i++)
+		monitor->window.progress[i].remembers = false;
 }
 
 /* Witnesses */
@@ -270,10 +276,29 @@ static inline struct perun_error *settle(struct monitors *monitors, struct monit
 	return NULL;
 }
 
+/* A key that never returns would keep its monitor, though its bounds have long passed. */
+static struct perun_error *retire_expired(struct monitors *monitors, const struct happening *newest)
+{
+	int64_t now = MAX(newest->event.time, INT64_MIN + MOST_DISORDER) - MOST_DISORDER;
+	vec_for_each(bucket, &monitors->buckets) {
+		for (struct monitor *next, *monitor = *bucket; monitor; monitor = next) {
+			next = monitor->next;
+			if (monitor->run != newest->run)
+				continue;
+			TRY(settle(monitors, monitor, now, SEQUEL_UNKNOWN));
+			retire_if_idle(monitors, monitor, now);
+		}
+	}
+	/* So that the next search is as far off as this one was long. */
+	return monitors->count > monitors->buckets.count / 2 ? grow_buckets(monitors) : NULL;
+}
+
 struct perun_error *monitors_take(struct monitors *monitors)
 {
 	struct evaluation *evaluation = monitors->evaluation;
 	struct monitor *monitor;
+	if (UNLIKELY(!monitors->is_by_thread && monitors->count >= monitors->buckets.count))
+		TRY(retire_expired(monitors, evaluation->happening));
 	TRY(find_monitor(monitors, &monitor));
 	if (!monitor)
 		return NULL;
@@ -283,6 +308,11 @@ struct perun_error *monitors_take(struct monitors *monitors)
 	monitor->latest = happening.event.time = MAX(happening.event.time, monitor->latest);
 	if (happening.event.kind != EVENT_SNAPSHOT)
 		TRY(is_named(monitors, &happening.event, &happening.is_named));
+	if (UNLIKELY(monitors->reads_durations && happening.duration < 0) &&
+	    happening.event.kind == PERUN_EXIT && (happening.is_named || !monitors->names_events)) {
+		monitors->unopened += !monitor->is_decided;
+		return NULL;
+	}
 	if (UNLIKELY(monitor == monitors->accused && happening.is_named))
 		TRY(add_late_event(monitors, &happening));
 	if (monitor->is_decided)
@@ -290,7 +320,7 @@ struct perun_error *monitors_take(struct monitors *monitors)
 	TRY(window_push(&monitors->automaton.circuit, &monitor->window, &happening, evaluation));
 	TRY(settle(monitors, monitor, monitor->latest, SEQUEL_UNKNOWN));
 	if (!monitors->is_by_thread)
-		retire_if_idle(monitors, monitor);
+		retire_if_idle(monitors, monitor, monitor->latest);
 	return NULL;
 }
 

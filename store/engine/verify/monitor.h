@@ -18,6 +18,8 @@ struct monitors {
 	struct field_keeper *keeper;
 	/** Its keys are the same for all events of a thread. */
 	bool is_by_thread;
+	bool reads_durations, names_events;
+	uint64_t unopened; /* exits that were passed over, as they have no enter */
 
 	/* For the profile in hand. */
 	VEC(struct monitor *) buckets, by_thread;

@@ -60,6 +60,13 @@ static struct perun_error *negate(struct property_parser *parser, const char *st
 	return apply(parser, operator_of(TERM_NOT), NONE, start);
 }
 
+static struct perun_error *add_truth(struct property_parser *parser, const char *start)
+{
+	struct term truth = new_term(TERM_CONSTANT, DOMAIN_BOOLEAN, 0);
+	truth.constant = boolean_value(true);
+	return add_term(parser, truth, start);
+}
+
 /* At the end of a trace, a term's value depends on whether it is negated, so none is shared. */
 static struct perun_error *repeat(struct property_parser *parser, uint32_t id)
 {
@@ -104,6 +111,38 @@ static struct perun_error *parse_bounds(struct scanner *scanner, struct term *te
 	return term->low > term->high
 		       ? fail_at(scanner, place, "these bounds end before they begin")
 		       : scan_expect(scanner, "]");
+}
+
+/*
+ * "always[a,b] p" at the first event is "always (not p -> not once[a,b] FIRST)". That form does not
+ * wait with all events for its end, and fails at the event where p does. The last term is "not p".
+ */
+static struct perun_error *move_bounds_inside(struct property_parser *parser, struct term *always,
+					      const char *start)
+{
+	uint32_t not_p = last_term(parser);
+	struct term once = operator_of(TERM_SINCE);
+	once.low = always->low;
+	once.high = always->high;
+	always->low = 0;
+	always->high = UNBOUNDED;
+	TRY(add_truth(parser, start));
+	uint32_t truth = last_term(parser);
+	TRY(add_truth(parser, start));
+	TRY(apply(parser, operator_of(TERM_PREVIOUS), NONE, start));
+	TRY(negate(parser, start));
+	TRY(apply(parser, once, truth, start));
+	return apply(parser, operator_of(TERM_AND), not_p, start);
+}
+
+/* "always p -> q" is "(always p) -> q", which nobody means, and which nearly always holds. */
+static struct perun_error *refuse_loose_end(struct property_parser *parser, const char *place)
+{
+	return parser->outermost && parser->nesting == 1
+		       ? fail_at(&parser->scanner, place,
+				 "'%s' does not reach this far; put parentheses around all that it is about",
+				 parser->outermost)
+		       : NULL;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): deeper() sets the limit */
@@ -164,17 +203,20 @@ static struct perun_error *parse_unary(struct property_parser *parser)
 	for (size_t i = 0; i < COUNT_OF(operators); i++) {
 		if (!scan_accept(scanner, operators[i].word))
 			continue;
-		struct term joint = operator_of(operators[i].kind),
-			    truth = new_term(TERM_CONSTANT, DOMAIN_BOOLEAN, 0);
-		truth.constant = boolean_value(true);
+		struct term joint = operator_of(operators[i].kind);
 		if (joint.kind != TERM_NOT)
 			TRY(parse_bounds(scanner, &joint));
 		if (operators[i].is_binary)
-			TRY(add_term(parser, truth, word.at));
+			TRY(add_truth(parser, word.at));
 		uint32_t left = operators[i].is_binary ? last_term(parser) : NONE;
 		TRY(deeper(parser, parse_unary));
 		if (operators[i].is_dual)
 			TRY(negate(parser, word.at));
+		bool is_outermost = parser->nesting == 1 && operators[i].is_dual &&
+				    (joint.kind == TERM_UNTIL || joint.kind == TERM_EU);
+		parser->outermost = is_outermost ? operators[i].word : parser->outermost;
+		if (is_outermost && !*scan_place(scanner) && (joint.low || joint.high != UNBOUNDED))
+			TRY(move_bounds_inside(parser, &joint, word.at));
 		TRY(apply(parser, joint, left, word.at));
 		return operators[i].is_dual ? negate(parser, word.at) : NULL;
 	}
@@ -217,7 +259,10 @@ static struct perun_error *parse_list(struct property_parser *parser, enum term_
 	struct scanner *scanner = &parser->scanner;
 	const char *start = scan_place(scanner);
 	for (uint32_t left = NONE;; left = last_term(parser)) {
+		const char *place = scan_place(scanner);
 		TRY(kind == TERM_OR ? parse_list(parser, TERM_AND) : parse_binary(parser));
+		if (!(term_at(parser, last_term(parser))->needs & (NEEDS_TRACE | NEEDS_BRANCHES)))
+			TRY(refuse_loose_end(parser, place));
 		if (left != NONE)
 			TRY(apply(parser, operator_of(kind), left, start));
 		if (!scan_accept(scanner, kind == TERM_OR ? "or" : "and") &&
@@ -232,9 +277,11 @@ static struct perun_error *parse_implication(struct property_parser *parser)
 	const char *start = scan_place(&parser->scanner);
 	TRY(parse_list(parser, TERM_OR));
 	uint32_t p = last_term(parser);
+	const char *arrow = scan_place(&parser->scanner);
 	bool is_mutual = scan_accept(&parser->scanner, "<->");
 	if (!is_mutual && !scan_accept(&parser->scanner, "->"))
 		return NULL;
+	TRY(refuse_loose_end(parser, arrow));
 	TRY(negate(parser, start));
 	TRY(parse_formula(parser));
 	uint32_t q = last_term(parser);

@@ -227,6 +227,19 @@ struct perun_error *parse_value(struct property_parser *parser)
 	return unknown_word(scanner, word);
 }
 
+static bool is_percent(const struct term *term)
+{
+	return term->unit && !strcmp(term->unit, "%");
+}
+
+static struct perun_error *refuse_percent(struct property_parser *parser, const struct term *term)
+{
+	return is_percent(term)
+		       ? fail_at(&parser->scanner, term->text.at,
+				 "a percentage is compared with self or total; for growth, write 1.1 * baseline(...)")
+		       : NULL;
+}
+
 static struct perun_error *parse_arithmetic(struct property_parser *parser, const char *signs)
 {
 	struct scanner *scanner = &parser->scanner;
@@ -237,6 +250,8 @@ static struct perun_error *parse_arithmetic(struct property_parser *parser, cons
 		term.right = last_term(parser);
 		if (term.left != NONE) {
 			TRY(require_domain(parser, DOMAIN_NUMBER));
+			TRY(refuse_percent(parser, term_at(parser, term.left)));
+			TRY(refuse_percent(parser, term_at(parser, term.right)));
 			TRY(add_term(parser, term, start));
 		}
 		const char *sign = scan_place(scanner);
@@ -262,14 +277,12 @@ static struct perun_error *parse_like(struct property_parser *parser, bool is_re
 static struct perun_error *match_percent(struct property_parser *parser, struct term *cost,
 					 const struct term *other)
 {
-	if (!other->unit || strcmp(other->unit, "%") != 0)
+	if (!is_percent(other))
 		return NULL;
 	cost->is_share = true;
 	cost->unit = "%";
-	return cost->kind == TERM_SELF || cost->kind == TERM_TOTAL
-		       ? NULL
-		       : fail_at(&parser->scanner, other->text.at,
-				 "a percentage is compared with self or total; for growth, write 1.1 * baseline(...)");
+	return cost->kind == TERM_SELF || cost->kind == TERM_TOTAL ? NULL
+								   : refuse_percent(parser, other);
 }
 
 struct perun_error *parse_comparison_term(struct property_parser *parser)
@@ -299,8 +312,8 @@ struct perun_error *parse_comparison_term(struct property_parser *parser)
 	TRY(require_domain(parser, term_at(parser, term.left)->domain));
 	term.right = last_term(parser);
 	struct term *left = term_at(parser, term.left), *right = term_at(parser, term.right);
-	TRY(left->unit && !strcmp(left->unit, "%") ? match_percent(parser, right, left)
-						   : match_percent(parser, left, right));
+	TRY(is_percent(left) ? match_percent(parser, right, left)
+			     : match_percent(parser, left, right));
 	return add_term(parser, term, start);
 }
 

@@ -10,6 +10,7 @@ struct property_parser {
 	struct property *property;
 	size_t nesting;
 	bool is_in_baseline;
+	const char *outermost; /* "always" or "AG", once one has stood outside all else */
 };
 
 static inline uint32_t last_term(const struct property_parser *parser)

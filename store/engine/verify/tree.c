@@ -236,11 +236,25 @@ struct perun_error *note_inexact_stacks(const struct perun_profile *profile,
 	return NULL;
 }
 
+static bool relates_frames(const struct property *property)
+{
+	vec_for_each(term, &property->terms)
+		if (term->kind == TERM_UNDER ||
+		    (term->kind >= TERM_EX && term->kind <= TERM_AU &&
+		     property->terms.at[term->right].needs & NEEDS_BRANCHES))
+			return true;
+	return false;
+}
+
 struct perun_error *check_tree(struct evaluation *evaluation, struct property_finding *finding)
 {
 	const struct property *property = evaluation->property;
 	if (evaluation->profile->nodes.count == 1)
 		return finding_give_up(finding, "the profile has no stacks");
+	if (evaluation->profile->depth == 1 && relates_frames(property))
+		TRY(finding_say(
+			finding, &finding->warnings,
+			"no function has a caller in this profile, and the verdict may rest on that alone"));
 	SCOPED(labelling) labelling = { evaluation };
 	TRY(ALLOCATE(labelling.holds, property->terms.count));
 	TRY(prepare_numbers(evaluation));

@@ -28,6 +28,8 @@ static const struct loss *find_lost_events(const struct perun_profile *profile)
 		"itt_events",
 		"itt_dropped",
 		"itt_too_deep",
+		"cut_batch",
+		"unknown_event",
 	};
 	vec_for_each(run, &profile->runs)
 		vec_for_each(loss, &run->losses)
@@ -37,14 +39,12 @@ static const struct loss *find_lost_events(const struct perun_profile *profile)
 	return NULL;
 }
 
-/* "always p", where p is about one event alone: no other event could undo its violation. */
-static bool is_about_single_events(const struct property_check *check)
+/* "always p", where p is about one event: only through a duration does another bear on it. */
+static bool is_about_events_alone(const struct property_check *check)
 {
 	const struct term *terms = check->property->terms.at;
 	return check->monitors.automaton.is_invariant &&
-	       !(terms[terms[vec_last(&check->property->terms)->right].right].needs &
-		 NEEDS_TRACE) &&
-	       !property_has(check->property, TERM_DURATION);
+	       !(terms[terms[vec_last(&check->property->terms)->right].right].needs & NEEDS_TRACE);
 }
 
 static struct perun_error *judge_events(struct property_check *check)
@@ -62,12 +62,51 @@ static struct perun_error *judge_events(struct property_check *check)
 	else if (finding->open)
 		TRY(finding_give_up(finding, "the trace ended with %" PRIu64 " obligation%s open",
 				    finding->open, finding->open == 1 ? "" : "s"));
+	else if (check->monitors.unopened)
+		TRY(finding_give_up(
+			finding,
+			"it has not failed, but exits with no enter have no duration (%" PRIu64
+			" in all)",
+			check->monitors.unopened));
+	vec_for_each(event, &finding->violated.events)
+		if (event->is_culprit && event->duration < 0 && check->monitors.reads_durations &&
+		    is_about_events_alone(check))
+			TRY(finding_say(
+				finding, &finding->notes,
+				"this event has no duration, so no comparison with that holds; ask for exit(...)"));
 	if (finding->outcome != OUTCOME_PASS && !check->monitors.automaton.is_invariant &&
-	    check->property->key_count)
+	    (check->monitors.names_events || !check->needs_heap) && check->property->key_count)
 		TRY(finding_say(
 			finding, &finding->notes,
 			"it must hold for each %s by itself; begin it with 'per run:' to take all events as one trace",
 			check->monitors.is_by_thread ? "thread" : "key"));
+	return NULL;
+}
+
+/* Massif counts time in instructions or bytes, unless it is told otherwise. */
+static struct perun_error *mind_heap_clock(struct property_check *check,
+					   const struct perun_profile *profile)
+{
+	bool is_timed = false;
+	vec_for_each(term, &check->property->terms)
+		is_timed |= term->kind == TERM_TIME || term->low || term->high != UNBOUNDED;
+	vec_for_each(run, &profile->runs) {
+		vec_for_each(label, &run->labels) {
+			if (strcmp(label->key, "time_unit") != 0 || !strcmp(label->value, "ms"))
+				continue;
+			const char *unit = strcmp(label->value, "B") ? "instructions" : "bytes";
+			if (is_timed)
+				return finding_give_up(
+					&check->finding,
+					"Massif counted time in %s; run it with --time-unit=ms",
+					unit);
+			if (finding_witness(&check->finding))
+				TRY(finding_say(
+					&check->finding, &check->finding.notes,
+					"Massif counted time in %s, so a second stands for a billion of them",
+					unit));
+		}
+	}
 	return NULL;
 }
 
@@ -147,13 +186,16 @@ static struct perun_error *judge(struct verification *verification, struct prope
 				 verification->extents, finding));
 	if (property->kind != PROPERTY_OF_EVENTS || finding->events)
 		TRY(warn_of_names(check, profiles));
+	if (check->needs_heap)
+		TRY(mind_heap_clock(check, profiles[TARGET]));
 	if (check->has_lacked_heap && finding->outcome == OUTCOME_PASS &&
 	    property_has(property, TERM_EVENT))
 		TRY(finding_give_up(finding, "a run that has events has no snapshots of a heap"));
 	for (int side = BASE; side < SIDES; side++) {
 		const struct loss *loss =
 			check->needs_events[side] ? find_lost_events(profiles[side]) : NULL;
-		if (loss && !(finding->violations && is_about_single_events(check)))
+		if (loss && !(finding->violations && is_about_events_alone(check) &&
+			      !check->monitors.reads_durations))
 			TRY(finding_give_up(finding, "it %s, but events were lost: %s",
 					    finding->violations ? "fails" : "has not failed",
 					    loss->message));

@@ -260,11 +260,15 @@ const struct happening *window_take(const struct circuit *circuit, struct window
 	return window_row(window, window->taken++);
 }
 
-bool window_is_at_rest(const struct circuit *circuit, const struct window *window)
+bool window_is_at_rest(const struct circuit *circuit, const struct window *window, int64_t now)
 {
 	for (size_t i = 0; i < circuit->gates.count; i++) {
 		const struct gate_progress *progress = &window->progress[i];
-		if (progress->done < window->count || progress->remembers ||
+		bool remembers =
+			progress->remembers &&
+			(now < progress->time || (uint64_t)now - (uint64_t)progress->time <=
+							 (uint64_t)circuit->gates.at[i].term->high);
+		if (progress->done < window->count || remembers ||
 		    (circuit->gates.at[i].term->kind == TERM_SINCE &&
 		     progress->scan < window->count))
 			return false;

@@ -73,5 +73,5 @@ static inline const struct happening *window_row(const struct window *window, ui
 const struct happening *window_take(const struct circuit *circuit, struct window *window,
 				    uint64_t *letter);
 
-/** Whether it is as if it had seen no event. */
-bool window_is_at_rest(const struct circuit *circuit, const struct window *window);
+/** Whether it is as if it had seen no event, given that none comes before @now. */
+bool window_is_at_rest(const struct circuit *circuit, const struct window *window, int64_t now);
