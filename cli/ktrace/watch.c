@@ -59,6 +59,7 @@ struct perun_error *watch_start(struct watch *watch, const struct trace_tree *tr
 	forget_execution(watch);
 	TRY(ALLOCATE(watch->was_announced, watch->properties.all.count));
 	TRY(verification_init(&watch->verification, &watch->properties));
+	watch->verification.disorder = PATIENCE;
 	TRY(live_events_start(&watch->live, tree));
 	return verification_begin(&watch->verification, watch->live.harvest.builder->profile,
 				  TARGET, &watch->keeper);

@@ -2,7 +2,6 @@
 
 enum {
 	NEIGHBOURS = 2, /* the events that a witness shows before and after its culprit */
-	MOST_DISORDER = 200000000, /* in nanoseconds, among events that are being recorded */
 };
 
 struct monitor {
@@ -279,7 +278,7 @@ static inline struct perun_error *settle(struct monitors *monitors, struct monit
 /* A key that never returns would keep its monitor, though its bounds have long passed. */
 static struct perun_error *retire_expired(struct monitors *monitors, const struct happening *newest)
 {
-	int64_t now = MAX(newest->event.time, INT64_MIN + MOST_DISORDER) - MOST_DISORDER;
+	int64_t now = MAX(newest->event.time, INT64_MIN + monitors->disorder) - monitors->disorder;
 	vec_for_each(bucket, &monitors->buckets) {
 		for (struct monitor *next, *monitor = *bucket; monitor; monitor = next) {
 			next = monitor->next;

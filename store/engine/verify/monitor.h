@@ -16,6 +16,7 @@ struct monitors {
 	struct automaton automaton;
 	struct evaluation *evaluation;
 	struct field_keeper *keeper;
+	int64_t disorder; /* the verification's */
 	/** Its keys are the same for all events of a thread. */
 	bool is_by_thread;
 	bool reads_durations, names_events;

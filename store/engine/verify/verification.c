@@ -67,6 +67,7 @@ struct perun_error *verification_begin(struct verification *verification,
 		wants_durations |= property_has(check->property, TERM_DURATION) ||
 				   property_has(check->property, TERM_DURATIONS);
 		check->monitors.keeper = keeper;
+		check->monitors.disorder = verification->disorder;
 		TRY(evaluation_init(&check->evaluation, check->property, profile));
 	}
 	return feed_init(&verification->feed, profile, wants_durations);

@@ -24,7 +24,8 @@ struct verification {
 	struct feed feed;
 	enum side side;
 	struct extent extents[SIDES];
-	int64_t from; /* the time before which events were left out */
+	int64_t disorder; /* by how much an event may be older than the one before it */
+	int64_t from;	  /* the time before which events were left out */
 };
 
 struct perun_error *verification_init(struct verification *verification,
