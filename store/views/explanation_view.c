@@ -34,16 +34,15 @@ static struct perun_error *print_place(const struct cause *cause, const struct t
 	AUTO_FREE char *lines = NULL, *place = NULL;
 	const struct blame *blame = &cause->blame;
 	TRY(format_string(&lines,
-			  !cause->first_line			  ? ""
-			  : cause->first_line == cause->last_line ? ":%" PRIu32
-								  : ":%" PRIu32 "-%" PRIu32,
-			  cause->first_line, cause->last_line));
+			  !cause->first_line			  ? "%s"
+			  : cause->first_line == cause->last_line ? "%s:%" PRIu32
+								  : "%s:%" PRIu32 "-%" PRIu32,
+			  cause->file, cause->first_line, cause->last_line));
 	if (*blame->commit.hex)
-		TRY(format_string(&place, "Edited at %s%s in %.*s \"%s\" (%s)", cause->file, lines,
-				  SHORT_COMMIT, blame->commit.hex, blame->subject, blame->author));
+		TRY(format_string(&place, "Edited at %s in %.*s \"%s\" (%s)", lines, SHORT_COMMIT,
+				  blame->commit.hex, blame->subject, blame->author));
 	else
-		TRY(format_string(&place, "%s %s%s", cause->clue.edit ? "Edited at" : "See",
-				  cause->file, lines));
+		TRY(format_string(&place, "%s %s", cause->clue.edit ? "Edited at" : "See", lines));
 	print_indented(terminal, place);
 	return NULL;
 }

@@ -127,11 +127,9 @@ struct perun_error *explanation_summary(const struct explanation *explanation, c
 	TRY(from_to(metric_mean(metric, BASE, metric->of[BASE]->total),
 		    metric_mean(metric, TARGET, metric->of[TARGET]->total), metric->of[BASE]->unit,
 		    &figures));
-	TRY(format_string(&advice,
-			  total->more_runs && explanation->finding != FOUND_REGRESSION
-				  ? " About %" PRIu32 " more run%s a side would settle it."
-				  : "",
-			  total->more_runs, plural(total->more_runs)));
+	if (total->more_runs && explanation->finding != FOUND_REGRESSION)
+		TRY(format_string(&advice, " About %" PRIu32 " more run%s a side would settle it.",
+				  total->more_runs, plural(total->more_runs)));
 	const char *format =
 		total->verdict == VERDICT_WORSE	   ? "%s got worse: %s.%s"
 		: total->verdict == VERDICT_BETTER ? "No regression: %s got better (%s).%s"
@@ -142,5 +140,5 @@ struct perun_error *explanation_summary(const struct explanation *explanation, c
 		: total->verdict == VERDICT_SAME
 			? "No regression: %s is the same (%s).%s"
 			: "No clear regression: the change in %s may be noise (%s).%s";
-	return format_string(ret, format, metric->of[BASE]->label, figures, advice);
+	return format_string(ret, format, metric->of[BASE]->label, figures, advice ? advice : "");
 }

@@ -2,8 +2,6 @@
 
 import gzip
 
-import pytest
-
 from support.diffkemp import FUNCTIONS, SYSCTL
 
 STACKS = ("entry;vfs_read;verify_area.isra.0;check_range 500\n"

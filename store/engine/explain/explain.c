@@ -153,7 +153,9 @@ static struct perun_error *add_notes(struct explanation *self)
 		overlay->profiles[TARGET]->depth > 1
 			? NULL
 			: "No stacks: a change cannot be followed up to a caller.",
-		evidence->edits.obstacle,
+		evidence->edits.obstacle || evidence->edits.all.count
+			? evidence->edits.obstacle
+			: "Git shows no edit of a C or C++ function between the two.",
 		evidence->edits.is_of_work_tree && !evidence->edits.obstacle
 			? "The target was not committed, so the files as they are now stand for it."
 			: NULL,
