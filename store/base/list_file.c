@@ -10,29 +10,29 @@ static struct span before_comment(struct span line)
 	return line;
 }
 
-static struct perun_error *read_entries(const char *path, list_taker *take, void *state)
+struct perun_error *list_read(struct input **input, list_taker *take, void *state)
 {
-	AUTO(input) *input = NULL;
-	TRY(input_open(path, NULL, &input));
-	TRY(input_decompress(&input));
-	TRY(input_decode_text(&input));
+	TRY(input_decompress(input));
+	TRY(input_decode_text(input));
 	for (;;) {
 		struct span line;
-		TRY(input_line(input, &line));
+		TRY(input_line(*input, &line));
 		if (!line.at)
 			return NULL;
 		if (memchr(line.at, '\0', line.length))
 			return fail("line %" PRIu64 ": this is no text; list one on each line",
-				    input->line);
+				    (*input)->line);
 		line = span_trim(without_marks(before_comment(line)));
 		if (line.length)
-			TRY(error_wrap(take(state, line), "line %" PRIu64, input->line));
+			TRY(error_wrap(take(state, line), "line %" PRIu64, (*input)->line));
 	}
 }
 
 struct perun_error *list_file_read(const char *path, list_taker *take, void *state)
 {
-	return error_wrap(read_entries(path, take, state), "%s", path);
+	AUTO(input) *input = NULL;
+	struct perun_error *error = input_open(path, NULL, &input);
+	return error_wrap(error ? error : list_read(&input, take, state), "%s", path);
 }
 
 void list_file_write_name(FILE *out, const char *name)

@@ -171,6 +171,8 @@ SEEDS = {
     "kallsyms": lambda _: [KALLSYMS],
     "line_table": line_tables,
     "linear_model": lambda _: ["# c\r\nbias -1.5\nsize 2e-1 3 0.5 # d\n\nheat 1 0 1"],
+    "list_file": lambda _: ["\ufeff# a\r\nf* # b\n\n odd\\# \\[1]\n", " operator[]*?\\ ",
+                            "a\nb\n".encode("utf-16"), gzip.compress(b"f\n", mtime=0)],
     "llvm": llvm.tallies,
     "massif": lambda _: [memory_tools.MASSIF],
     "memcheck": lambda _: [memory_tools.MEMCHECK],
