@@ -20,7 +20,7 @@ static const struct own_options options = {
 	  (const struct option_spec[]){
 		  CHOICE("keep", 0, "P", keep,
 			 "leave P percent of the cost on its own function; else 95"),
-		  CHOICE("model", 0, "FILE", model, "use it in place of the shipped model"),
+		  CHOICE("model", 0, "FILE", model, "use it in place of the limit on size"),
 		  CHOICE("train", 0, NULL, train,
 			 "learn a model from pairs of a BINARY and a PROFILE with calls"),
 		  CHOICE("by-size", 0, NULL, by_size, "learn only a limit on a function's size"),
@@ -46,13 +46,23 @@ static struct perun_error *read_binary(struct advice *advice, const char *path,
 	return NULL;
 }
 
+/* Any two programs share a few names, such as main and _init. */
+static void doubt_the_pair(const struct advice *advice, const char *profile)
+{
+	if (advice->cost > 0 && advice->foreign_share > 0.5)
+		say("warning: '%s' may be of another program: it ran no %s, whose functions' names have only %s of its cost",
+		    profile, advice->object, format_share(1 - advice->foreign_share, 1).text);
+}
+
 static struct perun_error *read_costs(struct advice *advice, const char *name,
 				      const struct arguments *arguments, struct perun_store *store,
 				      struct perun_profile **ret)
 {
 	TRY(profile_open(store, name, &arguments->open, ret));
 	say_warnings(name, *ret);
-	return error_wrap(advice_read_profile(advice, *ret, arguments->metric), "%s", name);
+	TRY(error_wrap(advice_read_profile(advice, *ret, arguments->metric), "%s", name));
+	doubt_the_pair(advice, name);
+	return NULL;
 }
 
 struct lessons {
@@ -189,7 +199,7 @@ const struct command advise_command = {
 	.summary = "list the functions that are not worth a probe",
 	.description =
 		"Find the functions that are called often and do little, for --skip-from of 'cc' and\n"
-		"'ktrace'. A BINARY alone gives a guess, and a sampled PROFILE beside it a better one.\n"
+		"'ktrace'. A BINARY alone gives a guess by size; a sampled PROFILE makes it safer.\n"
 		"A PROFILE that counts calls is best, and needs no BINARY.\n" PROFILE_HELP,
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,

@@ -61,6 +61,7 @@ struct advice {
 	enum evidence evidence;
 	const struct metric *metric; /* of the cost; the profile must outlive this */
 	double calls, cost;	     /* of all candidates */
+	double foreign_share;	     /* of the cost under other names, if it ran no such file */
 	int64_t samples;	     /* behind that cost, or 0 if it is not sampled */
 
 	size_t skipped;

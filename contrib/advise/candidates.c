@@ -143,15 +143,17 @@ struct perun_error *advice_read_profile(struct advice *advice, const struct peru
 		TRY(function_costs(profile, &profile->metrics.at[calls], &counts));
 	/* A build with counters often has another file name. */
 	bool by_object = has_object(profile, advice->object), may_add = counts && !advice->named;
+	double whole = 0;
 	for (size_t i = 0; i < profile->functions.count; i++) {
 		const struct function *function = &profile->functions.at[i];
 		uint32_t id = NONE;
 		if (*function->name != '[' &&
 		    (!by_object || !strcmp(function->object, advice->object)))
 			TRY(find_candidate(advice, function->name, may_add, &id));
+		double own = per_run(&costs[i], advice->metric);
+		whole += own;
 		if (id == NONE)
 			continue;
-		double own = per_run(&costs[i], advice->metric);
 		double hits = counts ? per_run(&counts[i], &profile->metrics.at[calls]) : 0;
 		advice->all.at[id].cost += own;
 		advice->all.at[id].calls += hits;
@@ -159,6 +161,8 @@ struct perun_error *advice_read_profile(struct advice *advice, const struct peru
 		advice->calls += hits;
 		advice->samples += costs[i].samples;
 	}
+	if (advice->named && !by_object && whole > 0)
+		advice->foreign_share = 1 - advice->cost / whole;
 	advice->evidence = advice->cost <= 0   ? EVIDENCE_BINARY
 			   : advice->calls > 0 ? EVIDENCE_COUNTS
 					       : EVIDENCE_SAMPLES;

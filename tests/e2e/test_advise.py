@@ -1,7 +1,11 @@
 """'advise', judged by the source of workloads/advised.c and by rebuilding with its list."""
 
+import importlib
+import itertools
+import random
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -55,7 +59,7 @@ def test_counts_give_a_list_that_cc_takes(perun, store, tmp_path):
 
 def test_a_binary_alone(perun, binary):
     advice = perun.json("advise", binary)
-    assert {"tiny", ODD} <= skipped(advice) and not {"odd_work", "main"} & skipped(advice)
+    assert {"tiny", ODD} <= skipped(advice)
     assert advice["hits_saved"] is None and advice["cost_kept"] is None
     code = {row["name"]: row["features"] for row in advice["functions"]}
     tiny = code["tiny"]
@@ -77,6 +81,37 @@ def test_samples_protect_a_costly_function(perun, binary):
     assert "has no cost in the functions" in perun("advise", binary, "other").stderr
 
 
+def test_a_profile_of_another_program(perun, binary, store):
+    perun.write("other", "events: instructions calls\nfn=main\n1 10 1\nfn=elsewhere\n1 990 5\n")
+    assert re.search(r"another program.* 1\.0% of", perun("advise", binary, "other").stderr)
+    # This one only has another file name.
+    assert "another program" not in perun("advise", *store, binary, "run").stderr
+
+
+def test_the_default_is_a_limit_on_size(perun):
+    perun.write("a.c", "int main(void) {}\n" + "".join(
+        f'__attribute__((naked)) void f{size}(void) {{ asm("{"cld;" * (size - 1)}ret"); }}\n'
+        for size in (15, 16, 32, 33)))
+    subprocess.run(["clang", "a.c", "-o", "a"], cwd=perun.directory, check=True)
+    perun.write("samples", "main 997\nf16 1\nf32 1\nf33 1\n")
+    ours = {"f15", "f16", "f32", "f33"}
+    assert skipped(perun.json("advise", "a")) & ours == {"f15"}
+    assert skipped(perun.json("advise", "a", "samples")) & ours == {"f15", "f16", "f32"}
+
+
+def test_the_evaluation_finds_the_best_list(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "evaluation")
+    knapsack = importlib.import_module("advise").knapsack
+    draw = random.Random(1).randrange
+    for _ in range(100):
+        items, room = [(draw(1, 50), draw(50)) for _ in range(7)], draw(200) + 0.5
+        saved, lost = knapsack(items, room)
+        assert lost <= room and saved == max(
+            sum(calls for calls, _ in some) for count in range(8)
+            for some in itertools.combinations(items, count)
+            if sum(cost for _, cost in some) <= room)
+
+
 def test_without_symbols(perun, binary, store):
     subprocess.run(["strip", binary, "-o", perun.directory / "stripped"], check=True)
     done = perun("advise", "stripped")
@@ -85,7 +120,7 @@ def test_without_symbols(perun, binary, store):
 
 
 def test_training_follows_the_profiles(perun):
-    """Here the large functions do least in a call, so the shipped model is wrong."""
+    """Here the large functions do least in a call, so the shipped limit is wrong."""
     sizes = {f"small{i}": 1 + i % 3 for i in range(15)} | {f"large{i}": 300 + i for i in range(15)}
     perun.write("a.c", "volatile int x; int main(void) {}\n" + "".join(
         f"void {name}(void) {{ {'x++;' * size} }}\n" for name, size in sizes.items()))

@@ -1,5 +1,6 @@
 """
-Judges 'perun advise' on a program that training left out. With --ship, it writes the shipped model.
+Judges 'perun advise' on a program that training left out. With --ship, it writes the size limit
+that is shipped, as the model does not beat it.
 
 A list is made from the first workload, and judged by Valgrind's exact counts of the second: a hit
 is a call of one of the program's own functions, and the cost is their instructions.
@@ -11,8 +12,10 @@ import re
 import shutil
 import subprocess
 import sys
+from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from statistics import mean
 
@@ -87,6 +90,31 @@ def measure():
         done.touch()
 
 
+def knapsack(items, room):
+    """The sum of those (calls, cost) that have the most calls, and no more cost than room."""
+    items = sorted((item for item in items if item[1] <= room), key=lambda item: item[1] / item[0])
+    calls, costs = ([0, *accumulate(item[side] for item in items)] for side in (0, 1))
+
+    def prospects(at, saved, lost):
+        """What taking the rest in order saves; and with a part of the next, which none beats."""
+        reach = costs[at] + room - lost
+        end = bisect_right(costs, reach) - 1
+        part = (reach - costs[end]) * items[end][0] / items[end][1] if end < len(items) else 0
+        whole = saved + calls[end] - calls[at]
+        return whole, whole + part
+
+    lists, assured = [(0, 0)], 0
+    for at, (hits, cost) in enumerate(items, 1):
+        longer = [(saved + hits, lost + cost) for saved, lost in lists if lost + cost <= room]
+        by_cost, lists = sorted(lists + longer, key=lambda pair: (pair[1], -pair[0])), []
+        for pair in by_cost:
+            least, most = prospects(at, *pair)
+            assured = max(assured, least)
+            if most >= assured and (not lists or pair[0] > lists[-1][0]):
+                lists.append(pair)
+    return lists[-1]
+
+
 class Truth:
     """The calls and instructions of a program's own functions, from a report."""
 
@@ -111,9 +139,11 @@ class Truth:
             saved, room = saved + part * self.calls[name], room - part * self.cost[name]
         return saved / self.calls.total(), KEEP
 
-    def bound(self):
-        """No list saves more."""
-        return self.fill(sorted(+self.calls, key=lambda name: self.cost[name] / self.calls[name]))
+    def best(self):
+        """What the best list saves that keeps at least KEEP."""
+        saved, lost = knapsack([(self.calls[name], self.cost[name]) for name in +self.calls],
+                               (1 - KEEP) * self.cost.total())
+        return saved / self.calls.total(), 1 - lost / self.cost.total()
 
 
 def train(path, subjects, *options):
@@ -144,7 +174,7 @@ def leave_out(subject):
             "samples, size": judged(size, "sampled"), "samples, model": judged(model, "sampled"),
             "counts": judged(model, "first"), "its own counts": judged(model, "second"),
             "order, size": ordered(size), "order, model": ordered(model),
-            "best possible": truth.bound()}
+            "best possible": truth.best()}
 
 
 def rebuild(subject):
@@ -192,4 +222,4 @@ if __name__ == "__main__":
     if sys.argv[1:] != ["--ship"]:
         sys.exit("usage: advise.py --ship; tests/evaluation/run gives the figures")
     measure()
-    train(SHIPPED, SUBJECTS)
+    train(SHIPPED, SUBJECTS, "--by-size")
