@@ -64,16 +64,17 @@ static uint32_t line_at(struct line_counter *counter, const char *place)
 /** One file in both commits. */
 struct versions {
 	definition_vec definitions[SIDES];
-	VEC(uint64_t) old_prints;
-	struct id_table old_by_print, old_by_name, edits_by_name;
+	VEC(uint64_t) prints[SIDES];
+	struct id_table by_print[SIDES], old_by_name, edits_by_name;
 };
 
 static void versions_release(struct versions *file)
 {
-	vec_release(&file->definitions[BASE]);
-	vec_release(&file->definitions[TARGET]);
-	vec_release(&file->old_prints);
-	id_table_release(&file->old_by_print);
+	for (int side = BASE; side < SIDES; side++) {
+		vec_release(&file->definitions[side]);
+		vec_release(&file->prints[side]);
+		id_table_release(&file->by_print[side]);
+	}
 	id_table_release(&file->old_by_name);
 	id_table_release(&file->edits_by_name);
 }
@@ -89,10 +90,10 @@ static uint32_t old_namesake(const struct versions *file, struct span name)
 			     span_equal(file->definitions[BASE].at[id].name, name));
 }
 
-static bool is_old(const struct versions *file, uint64_t print)
+static bool has_print(const struct versions *file, enum side side, uint64_t print)
 {
-	return id_table_find(&file->old_by_print, (uint32_t)print, id,
-			     file->old_prints.at[id] == print) != NONE;
+	return id_table_find(&file->by_print[side], (uint32_t)print, id,
+			     file->prints[side].at[id] == print) != NONE;
 }
 
 static uint32_t edit_named(const struct source_edits *edits, const struct versions *file,
@@ -102,16 +103,27 @@ static uint32_t edit_named(const struct source_edits *edits, const struct versio
 			     span_is(name, edits->all.at[id].name));
 }
 
-static struct perun_error *index_old(struct versions *file)
+static struct perun_error *read_version(struct versions *file, enum side side, struct span text)
 {
-	vec_for_each(old, &file->definitions[BASE]) {
-		size_t id = file->old_prints.count;
-		uint64_t print = fingerprint(old);
-		TRY(vec_push(&file->old_prints, print));
-		if (!is_old(file, print))
-			TRY(id_table_add(&file->old_by_print, (uint32_t)print, id));
-		if (old_namesake(file, old->name) == NONE)
-			TRY(id_table_add(&file->old_by_name, hash_name(old->name), id));
+	TRY(find_definitions(text, &file->definitions[side]));
+	vec_for_each(definition, &file->definitions[side]) {
+		uint64_t print = fingerprint(definition);
+		if (!has_print(file, side, print))
+			TRY(id_table_add(&file->by_print[side], (uint32_t)print,
+					 file->prints[side].count));
+		TRY(vec_push(&file->prints[side], print));
+	}
+	return NULL;
+}
+
+/* Among overloads, an edited function comes from one that is no longer there. */
+static struct perun_error *index_vanished(struct versions *file)
+{
+	for (size_t id = 0; id < file->prints[BASE].count; id++) {
+		struct span name = file->definitions[BASE].at[id].name;
+		if (!has_print(file, TARGET, file->prints[BASE].at[id]) &&
+		    old_namesake(file, name) == NONE)
+			TRY(id_table_add(&file->old_by_name, hash_name(name), id));
 	}
 	return NULL;
 }
@@ -136,12 +148,12 @@ static struct perun_error *add_file(void *context, const char *path, struct span
 {
 	struct source_edits *edits = context;
 	SCOPED(versions) file = { 0 };
-	TRY(find_definitions(old_text, &file.definitions[BASE]));
-	TRY(find_definitions(new_text, &file.definitions[TARGET]));
-	TRY(index_old(&file));
+	TRY(read_version(&file, BASE, old_text));
+	TRY(read_version(&file, TARGET, new_text));
+	TRY(index_vanished(&file));
 	struct line_counter counter = { new_text.at, 1 };
 	vec_for_each(new, &file.definitions[TARGET]) {
-		if (is_old(&file, fingerprint(new)))
+		if (has_print(&file, BASE, fingerprint(new)))
 			continue;
 		uint32_t old = old_namesake(&file, new->name);
 		struct span part = new->body;
