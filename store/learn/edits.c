@@ -26,7 +26,16 @@ struct body {
 	struct span name;
 	const struct token *at, *end;
 	uint32_t first_line, last_line;
+	const struct token *signature; /* the first token on the line of its name */
+	bool kept;		       /* an old one has a new version */
 };
+
+/** A function that its file has lost. */
+struct lost_function {
+	struct span name;
+	uint64_t fingerprint;
+};
+typedef VEC(struct lost_function) lost_vec;
 
 struct source {
 	const struct file_version *version;
@@ -118,7 +127,10 @@ static struct perun_error *read_source(const struct file_version *version, struc
 		const struct token *end = vec_last(&ret->tokens);
 		while (at < end && at->text.at < definition->name.at)
 			at++;
-		struct body body = { definition->name, .first_line = at->line };
+		struct body body = { definition->name, .first_line = at->line, .signature = at };
+		while (body.signature > ret->tokens.at && body.signature[-1].line == at->line &&
+		       !strchr(";{}", *body.signature[-1].text.at))
+			body.signature--;
 		while (at < end && at->text.at < definition->body.at)
 			at++;
 		for (body.at = at; at < end && at->text.at < span_end(definition->body);)
@@ -159,14 +171,12 @@ static const struct body *find_old_body(const struct source *sources, const stru
 	return sharing;
 }
 
-static bool have_same_tokens(const struct body *a, const struct body *b)
+static uint64_t fingerprint(const struct token *at, const struct token *end)
 {
-	if (a->end - a->at != b->end - b->at)
-		return false;
-	for (ptrdiff_t i = 0; i < a->end - a->at; i++)
-		if (!span_equal(a->at[i].text, b->at[i].text))
-			return false;
-	return true;
+	uint64_t hash = 0;
+	for (; at < end; at++)
+		hash = XXH3_64bits_withSeed(at->text.at, at->text.length, hash);
+	return hash;
 }
 
 /** A changed loop or condition around the current token. */
@@ -381,7 +391,8 @@ static size_t count_outer_lines(const struct source *source)
 	return count;
 }
 
-static struct perun_error *read_file(const struct patch_file *file, struct edits *edits)
+static struct perun_error *read_file(const struct patch_file *file, struct edits *edits,
+				     lost_vec *lost)
 {
 	SCOPED(source) old_source = { 0 };
 	SCOPED(source) new_source = { 0 };
@@ -392,18 +403,48 @@ static struct perun_error *read_file(const struct patch_file *file, struct edits
 	edits->outer_lines += MAX(removed, added);
 	vec_for_each(body, &new_source.bodies) {
 		const struct body *old = find_old_body(sources, body);
-		if (old && have_same_tokens(old, body))
+		struct edited_function function = { file, body->name,
+						    .fingerprint =
+							    fingerprint(body->at, body->end) };
+		if (old) {
+			old_source.bodies.at[old - old_source.bodies.at].kept = true;
+			edits->outer_lines += fingerprint(old->signature, old->at) !=
+					      fingerprint(body->signature, body->at);
+		}
+		if (old && fingerprint(old->at, old->end) == function.fingerprint)
 			continue;
-		TRY(vec_push(&edits->functions, (struct edited_function){ file, body->name }));
+		TRY(vec_push(&edits->functions, function));
 		TRY(compare_bodies(vec_last(&edits->functions), sources, old, body));
 	}
+	vec_for_each(old, &old_source.bodies)
+		if (!old->kept)
+			TRY(vec_push(lost, (struct lost_function){
+						   old->name, fingerprint(old->at, old->end) }));
 	return NULL;
+}
+
+static bool has_moved_and_changed(const struct edited_function *function, const lost_vec *lost)
+{
+	bool moved = false;
+	vec_for_each(old, lost) {
+		if (!span_equal(old->name, function->name))
+			continue;
+		if (old->fingerprint == function->fingerprint)
+			return false;
+		moved = true;
+	}
+	return moved;
 }
 
 struct perun_error *edits_find(const struct patch *patch, struct edits *ret)
 {
+	SCOPED_VEC lost_vec lost = { 0 };
 	vec_for_each(file, &patch->files)
-		TRY(read_file(file, ret));
+		TRY(read_file(file, ret, &lost));
+	vec_for_each(function, &ret->functions) {
+		function->moved = !function->first_line && has_moved_and_changed(function, &lost);
+		ret->moved += function->moved;
+	}
 	return NULL;
 }
 

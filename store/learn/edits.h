@@ -35,14 +35,17 @@ struct edited_function {
 	struct span name;
 	uint32_t first_line, last_line; /* in the old version; 0 for a new function */
 	uint32_t old_tokens;
+	uint64_t fingerprint; /* of the new tokens */
+	bool moved;	      /* it seems new, but another file has lost it, with other code */
 	VEC(struct spot) spots;
 	VEC(struct added_call) calls;
 };
 
 struct edits {
 	VEC(struct edited_function) functions;
-	/** Changed lines with code outside any function: macros, types, tables. */
+	/** Changed lines with code outside any body: macros, types, tables, signatures. */
 	size_t outer_lines;
+	size_t moved; /* how many of the functions are */
 };
 
 /** Changes to comments and layout alone are left out, and so are deleted functions. */

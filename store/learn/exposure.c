@@ -98,6 +98,7 @@ static struct perun_error *read_lines(struct survey *survey, const struct patch_
 	vec_for_each(drifted, &survey->source->drift->files)
 		if (!strcmp(drifted->versions[NEW].path.at, old->path.at))
 			profiled = &drifted->versions[OLD];
+	bool has_drifted = profiled && profiled->text.count;
 	AUTO_FREE bool *is_this_file = NULL;
 	TRY(ALLOCATE(is_this_file, profile->texts.strings.count));
 	for (uint32_t i = 0; i < profile->texts.strings.count; i++)
@@ -105,7 +106,7 @@ static struct perun_error *read_lines(struct survey *survey, const struct patch_
 					       (profiled ? profiled : old)->path.at);
 	vec_for_each(cost, &survey->source->metric->site_costs) {
 		const struct site *site = &profile->sites.at[cost->place];
-		uint32_t line = profiled ? partner_of(profiled, site->line) : site->line;
+		uint32_t line = has_drifted ? partner_of(profiled, site->line) : site->line;
 		if (!is_this_file[site->file] || !line || line >= survey->lines.count)
 			continue;
 		survey->lines.at[line].share += share_of(survey, cost->value);

@@ -73,6 +73,7 @@ static struct perun_error *add_line(struct patch_file *file, struct span line)
 
 enum part {
 	IN_HEADER,
+	AFTER_RENAME,
 	AFTER_PATHS,
 	IN_HUNK
 };
@@ -94,13 +95,20 @@ static struct perun_error *read_line(struct patch *patch, struct span line, enum
 		return NULL;
 	}
 	if (*part == IN_HEADER) {
-		if (!span_drop_prefix(&line, "--- "))
+		bool renames = span_drop_prefix(&line, "rename from ");
+		if (!renames && !span_drop_prefix(&line, "--- "))
 			return NULL;
-		*part = AFTER_PATHS;
+		*part = renames ? AFTER_RENAME : AFTER_PATHS;
 		TRY(start_file(patch));
 		return read_path(line, &vec_last(&patch->files)->versions[OLD].path);
 	}
 	struct patch_file *file = vec_last(&patch->files);
+	if (*part == AFTER_RENAME) {
+		*part = span_starts(line, "--- ") ? AFTER_PATHS : AFTER_RENAME;
+		return span_drop_prefix(&line, "rename to ")
+			       ? read_path(line, &file->versions[NEW].path)
+			       : NULL;
+	}
 	if (*part == AFTER_PATHS && span_drop_prefix(&line, "+++ "))
 		return read_path(line, &file->versions[NEW].path);
 	if (*part == IN_HUNK && !span_starts(line, "@@"))
@@ -125,51 +133,72 @@ struct perun_error *patch_parse(struct span text, struct patch *ret)
 	return NULL;
 }
 
-/* Every option that a user's configuration could change is given. */
-static struct perun_error *run_diff(const char *base, const char *target, bool of_sources,
-				    byte_vec *output)
+/* Run git with @words, on the C and C++ files of the whole tree or on all the others. */
+static struct perun_error *run_git(const char *const *words, bool of_sources, byte_vec *output)
 {
-	static const char *const start[] = { "git",	      "--no-optional-locks",
-					     "diff",	      "--no-ext-diff",
-					     "--no-textconv", "--no-color",
-					     "--no-prefix",   "--no-relative",
-					     "--find-renames" };
-	static const char *const endings[] = { "c", "h",   "cc",  "hh",	 "cpp", "hpp",
-					       "C", "cxx", "hxx", "inc", "inl", "ipp" };
+	static const char *const endings[] = { "c", "h",   "cc",  "hh",	 "cpp", "hpp", "c++",
+					       "C", "cxx", "hxx", "inc", "inl", "ipp", "tcc" };
 	char patterns[COUNT_OF(endings)][32];
-	const char *argv[COUNT_OF(start) + COUNT_OF(endings) + 8];
-	size_t count = COUNT_OF(start);
-	memcpy(argv, start, sizeof(start));
-	argv[count++] = of_sources ? "--unified=100000000" : "--name-only";
-	argv[count++] = of_sources ? "--text" : "-z";
-	argv[count++] = base;
-	if (target)
-		argv[count++] = target;
-	argv[count++] = "--";
+	SCOPED_VEC VEC(const char *) argv = { 0 };
+	TRY(vec_push(&argv, "git"));
+	TRY(vec_push(&argv, "--no-optional-locks"));
+	for (const char *const *word = words; *word; word++)
+		TRY(vec_push(&argv, *word));
+	TRY(vec_push(&argv, "--"));
 	if (!of_sources)
-		argv[count++] = ":/";
+		TRY(vec_push(&argv, ":/"));
 	for (size_t i = 0; i < COUNT_OF(endings); i++) {
 		snprintf(patterns[i], sizeof(patterns[i]), ":/%s*.%s", of_sources ? "" : "!",
 			 endings[i]);
-		argv[count++] = patterns[i];
+		TRY(vec_push(&argv, patterns[i]));
 	}
-	argv[count] = NULL;
-	return error_wrap(child_capture(argv, output), "cannot get the change from 'git diff'");
+	TRY(vec_push(&argv, NULL));
+	return error_wrap(child_capture(argv.at, output), "cannot get the change from 'git %s'",
+			  words[0]);
 }
 
 struct perun_error *patch_from_git(const char *base, const char *target, struct patch *ret)
 {
+	/* Every option that a user's configuration could change is given. */
+	const char *const words[] = { "diff",
+				      "--no-ext-diff",
+				      "--no-textconv",
+				      "--no-color",
+				      "--no-prefix",
+				      "--no-relative",
+				      "--find-renames",
+				      "--diff-algorithm=myers",
+				      "--ignore-all-space",
+				      "--unified=100000000",
+				      "--text",
+				      base,
+				      target,
+				      NULL };
 	SCOPED_VEC byte_vec output = { 0 };
-	TRY(run_diff(base, target, true, &output));
+	TRY(run_git(words, true, &output));
 	return patch_parse((struct span){ output.at, output.count }, ret);
 }
 
-struct perun_error *count_other_files(const char *base, const char *target, size_t *ret)
+static struct perun_error *count_files(const char *const *words, bool of_sources, size_t *ret)
 {
 	SCOPED_VEC byte_vec output = { 0 };
-	TRY(run_diff(base, target, false, &output));
+	TRY(run_git(words, of_sources, &output));
 	*ret = 0;
 	vec_for_each(sign, &output)
 		*ret += !*sign;
 	return NULL;
+}
+
+struct perun_error *count_other_files(const char *base, const char *target, size_t *ret)
+{
+	const char *const words[] = {
+		"diff", "--no-relative", "--find-renames", "--name-only", "-z", base, target, NULL
+	};
+	return count_files(words, false, ret);
+}
+
+struct perun_error *count_untracked_sources(size_t *ret)
+{
+	const char *const words[] = { "ls-files", "--others", "--exclude-standard", "-z", NULL };
+	return count_files(words, true, ret);
 }

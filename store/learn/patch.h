@@ -11,9 +11,9 @@ enum version {
 };
 
 struct file_version {
-	byte_vec
-		path; /* terminated, and from the top of the work tree; empty if there is no file */
-	byte_vec text;
+	/** Terminated, and from the top of the work tree; empty if there is no file. */
+	byte_vec path;
+	byte_vec text; /* empty in both versions of a file that was only renamed */
 	/** By line, from 1: its number in the other version, or 0 if it was changed. */
 	VEC(uint32_t) partners;
 };
@@ -37,6 +37,9 @@ struct perun_error *patch_from_git(const char *base, const char *target,
 
 /** How many other files differ. */
 struct perun_error *count_other_files(const char *base, const char *target, size_t *ret) MUST_CHECK;
+
+/** How many C and C++ files git neither tracks nor ignores. */
+struct perun_error *count_untracked_sources(size_t *ret) MUST_CHECK;
 
 static inline uint32_t partner_of(const struct file_version *version, uint32_t line)
 {

@@ -142,18 +142,29 @@ static int compare_risks(const void *left, const void *right)
 static struct perun_error *warn_of_unjudged(struct prediction *prediction)
 {
 	const struct source_change *change = &prediction->change;
-	size_t files, lines = change->edits.outer_lines;
-	TRY(count_other_files(change->base.hex, *change->target.hex ? change->target.hex : NULL,
-			      &files));
-	prediction->conclusive = change->edits.functions.count || (!lines && !files);
-	if (lines)
-		TRY(warn(
-			prediction,
-			"not judged: %zu changed line%s outside functions, such as macros and types",
-			lines, lines == 1 ? "" : "s"));
-	return files ? warn(prediction, "not judged: %zu changed file%s other than C and C++",
-			    files, files == 1 ? "" : "s")
-		     : NULL;
+	const char *target = *change->target.hex ? change->target.hex : NULL;
+	size_t files, untracked = 0, all = 0;
+	TRY(count_other_files(change->base.hex, target, &files));
+	if (!target)
+		TRY(count_untracked_sources(&untracked));
+	const struct {
+		size_t count;
+		const char *noun, *rest;
+	} parts[] = {
+		{ change->edits.outer_lines, "changed line",
+		  "outside functions, such as macros, types and signatures" },
+		{ change->edits.moved, "function", "that changed and moved to another file" },
+		{ files, "changed file", "other than C and C++" },
+		{ untracked, "untracked source file", "('git add -N' makes one count)" },
+	};
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		all += parts[i].count;
+		if (parts[i].count)
+			TRY(warn(prediction, "not judged: %zu %s%s %s", parts[i].count,
+				 parts[i].noun, parts[i].count == 1 ? "" : "s", parts[i].rest));
+	}
+	prediction->conclusive = change->edits.functions.count > change->edits.moved || !all;
+	return NULL;
 }
 
 struct perun_error *predict_risk(struct perun_store *store, const struct benchmark_choice *choice,

@@ -37,7 +37,7 @@ struct benchmark_risk {
 struct prediction {
 	struct source_change change;
 	VEC(struct benchmark_risk) benchmarks; /* the highest risk first */
-	/** There is a benchmark, and the change is not all outside functions. */
+	/** There is a benchmark, and the change is not all of kinds that cannot be judged. */
 	bool conclusive;
 	VEC(const char *) warnings;
 	struct string_pool strings;

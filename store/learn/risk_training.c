@@ -12,6 +12,8 @@
 struct past_change {
 	double shares[EXPOSURE_KINDS];
 	int64_t date, run;
+	uint32_t commit; /* its number among the targets */
+	size_t turn;	 /* of its commit, by the first recording */
 	bool regression;
 };
 
@@ -20,6 +22,7 @@ struct past {
 	const struct training_request *request;
 	struct repository *git;
 	struct string_pool wanted; /* commits; none stands for all */
+	struct string_pool targets;
 	VEC(struct past_change) changes;
 	/* The last one that was opened as a base, as commits may share it. */
 	struct perun_profile *base;
@@ -30,6 +33,7 @@ static void past_release(struct past *past)
 {
 	repository_close(past->git);
 	string_pool_release(&past->wanted);
+	string_pool_release(&past->targets);
 	vec_release(&past->changes);
 	perun_profile_free(past->base);
 }
@@ -102,6 +106,7 @@ static struct perun_error *add_change(struct past *past, const char *name,
 		.regression = (before->higher_is_better ? -growth : growth) >= threshold,
 	};
 	memcpy(example.shares, exposure.shares, sizeof(example.shares));
+	TRY(string_id(&past->targets, span_of(change->target.hex), &example.commit));
 	return vec_push(&past->changes, example);
 }
 
@@ -201,7 +206,10 @@ static struct perun_error *rate(const struct linear_model *model, const struct p
 static struct perun_error *test_on_newest(const struct past_change *changes, size_t count,
 					  struct training *ret)
 {
-	size_t older = count - count / 3, regressions = count_regressions(changes, older);
+	size_t older = count - count / 3;
+	while (older < count && changes[older].commit == changes[older - 1].commit)
+		older++;
+	size_t regressions = count_regressions(changes, older);
 	struct linear_model model;
 	TRY(shipped_risk_model(&model));
 	TRY(rate(&model, changes + older, count - older, &ret->shipped_score));
@@ -215,7 +223,25 @@ static struct perun_error *test_on_newest(const struct past_change *changes, siz
 static int compare_ages(const void *left, const void *right)
 {
 	const struct past_change *a = left, *b = right;
+	if (a->turn != b->turn)
+		return COMPARE(a->turn, b->turn);
 	return a->date != b->date ? COMPARE(a->date, b->date) : COMPARE(a->run, b->run);
+}
+
+/* A commit's benchmarks stay together, or a model would be tested on a change that it has seen. */
+static struct perun_error *sort_by_age(struct past *past)
+{
+	AUTO_FREE size_t *turns = NULL;
+	TRY(ALLOCATE(turns, past->targets.strings.count));
+	vec_sort(&past->changes, compare_ages);
+	size_t last = 0;
+	vec_for_each(change, &past->changes) {
+		if (!turns[change->commit])
+			turns[change->commit] = ++last;
+		change->turn = turns[change->commit];
+	}
+	vec_sort(&past->changes, compare_ages);
+	return NULL;
 }
 
 struct perun_error *train_risk_model(struct perun_store *store,
@@ -231,7 +257,7 @@ struct perun_error *train_risk_model(struct perun_store *store,
 	TRY(list_benchmarks(store, &request->choice, &names));
 	vec_for_each(name, &names.strings)
 		TRY(add_benchmark(&past, name->at));
-	vec_sort(&past.changes, compare_ages);
+	TRY(sort_by_age(&past));
 
 	size_t count = past.changes.count, regressions = count_regressions(past.changes.at, count);
 	*ret = (struct training){ count, regressions, .own_score = NAN, .shipped_score = NAN,

@@ -184,7 +184,7 @@ static void print_edits(const struct edits *edits, FILE *out)
 		print_place(out, edit, edit->spots.at[0].line);
 		write_printable(out, edit->name);
 		if (!edit->first_line)
-			fputs(" is new", out);
+			fputs(edit->moved ? " has moved" : " is new", out);
 		else if (addition)
 			fprintf(out, " gains %s", addition);
 		fputc('\n', out);
@@ -227,7 +227,7 @@ struct perun_error *prediction_print(const struct prediction *prediction,
 			prediction->conclusive ? "" : ", and its risk is unknown");
 		return NULL;
 	}
-	if (!prediction->benchmarks.count) {
+	if (!prediction->conclusive) {
 		print_edits(&prediction->change.edits, out);
 		return NULL;
 	}

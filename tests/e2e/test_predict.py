@@ -145,6 +145,34 @@ def test_says_what_it_does_not_judge(perun, project):
     assert json.loads(done.stdout)["risk"] is None
 
 
+def test_lines_are_followed_through_a_rename_and_a_new_layout(perun, project):
+    expected = predict(perun, HOT)["parsing"]["features"]
+    perun.write(FILE, SOURCE)
+    project.git("mv", FILE, "renamed é.tcc")
+    project.commit()
+    perun.write("renamed é.tcc", HOT.replace("    ", "\t").replace("\n", "\r\n"))
+    found = perun.json("predict", "--profile", "parsing")
+    assert found["benchmarks"][0]["features"] == expected
+    assert all("stand in" in warning for warning in found["warnings"])
+
+
+def test_a_changed_signature_is_not_called_harmless(perun, project):
+    perun.write(FILE, SOURCE.replace("(unsigned value)", "(volatile unsigned value)"))
+    assert "1 changed line outside" in perun("predict", status=3).stderr
+
+
+def test_code_that_moves_to_another_file(perun, project):
+    start, end = SOURCE.index("static void parse"), SOURCE.index("static void print")
+    perun.write(FILE, SOURCE[:start] + SOURCE[end:])
+    perun.write("parse.c", SOURCE[start:end])
+    assert "1 untracked source file" in perun("predict", status=3).stderr
+    project.git("add", "-N", "parse.c")
+    assert perun.json("predict")["risk"] == 0
+    perun.write("parse.c", HOT[start:end + len(COSTLY)])
+    done = perun("predict", status=3)
+    assert "1 function that changed and moved" in done.stderr and "parse has moved" in done.stdout
+
+
 def test_without_git_a_profile_or_lines(plain_perun):
     perun = plain_perun
     assert "no repository" in perun.refuses("predict")
@@ -183,6 +211,13 @@ def test_learns_what_matters_in_this_history(plain_perun):
     assert own["benchmarks"][0]["reasons"][0]["feature"] == "changed_number"
     assert perun.json("predict", "--model", "shipped") == shipped
     assert perun("predict", "--train", "HEAD~8", status=3)
+
+    # A late benchmark of the oldest commits, with opposite results, is not the newest third.
+    for step in range(5):
+        repository.git("checkout", "--force", f"main~{22 - step}")
+        add(perun, "late", f"main;f {1000 * 2 ** ((step + 1) // 2)}\n")
+    learned = perun.json("predict", "--train")
+    assert (learned["changes"], learned["roc_auc"]["trained"]) == (26, 1)
 
 
 def test_model_files(perun, project):

@@ -178,6 +178,7 @@ SEEDS = {
     "memcheck": lambda _: [memory_tools.MEMCHECK],
     "part": lambda _: [PART],
     "patch": lambda _: [
+        "diff --git c d\nrename from c\nrename to d\n"
         'diff --git a b\n--- "a\\303\\t.c"\n+++ b c.c\t\n@@ -1,7 +1,8 @@\n'
         "-#define A \\\n 1\n int f(int a)\n {\n+for (;a < 9;) if (a) g(malloc(1)); else\n"
         " g(a);\n-if (a) return 2;\n while (a) {}\n }\n+void g() {}\n\\ No newline\n"],
