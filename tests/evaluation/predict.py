@@ -5,12 +5,13 @@ It leaves the weights for all programs in $EVALUATION_DIR/risk.weights. Those ar
 """
 
 import json
+import random
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import corpus
-from edits import CHEAP_KINDS, COSTLY_KINDS
+from edits import CHEAP_KINDS, COSTLY_KINDS, MAKERS
 
 TARGET = 0.85
 WORKSHOP = corpus.DIRECTORY / "predict"
@@ -60,12 +61,15 @@ def leave_out(changes, group_of, profiles):
     return answers
 
 
-def roc_auc(answers, score):
-    """The chance that a regression scores above a harmless change."""
-    slower, harmless = ([score(answer) for change, answer in answers.items()
-                         if change.regression == wanted] for wanted in (True, False))
+def share_of_wins(slower, harmless):
     wins = sum((a > b) + (a == b) / 2 for a in slower for b in harmless)
     return wins / (len(slower) * len(harmless))
+
+
+def roc_auc(answers, score):
+    """The chance that a regression scores above a harmless change."""
+    return share_of_wins(*([score(answer) for change, answer in answers.items()
+                            if change.regression == wanted] for wanted in (True, False)))
 
 
 def show(title, answers):
@@ -73,6 +77,16 @@ def show(title, answers):
         lambda answer, feature=feature: answer["features"][feature]
         for feature in ("function_self", "function_total", "edited_lines"))]
     print(f"  {title:44}", *(f"{roc_auc(answers, score):7.3f}" for score in scores))
+
+
+def interval(answers):
+    """Where the model's ROC-AUC lies in 95% of resamplings of the changes."""
+    chance = random.Random(0)
+    groups = [[answer["risk"] for change, answer in answers.items() if change.regression == wanted]
+              for wanted in (True, False)]
+    scores = sorted(share_of_wins(*(chance.choices(group, k=len(group)) for group in groups))
+                    for _ in range(1000))
+    return scores[25], scores[-26]
 
 
 def only(answers, wanted):
@@ -87,9 +101,12 @@ def run():
     print(f"  {f'ROC-AUC (target {TARGET}), and by cost alone':44}",
           *(f"{title:>7}" for title in ("model", "self", "total", "lines")))
     show("its program left out of training", exact)
+    print("    95% interval of the model: {:.3f} to {:.3f}".format(*interval(exact)))
     for program in corpus.PROGRAMS:
         show(f"  {program}", only(exact, lambda change: change.program == program))
     show("  only edits that look costly", only(exact, lambda change: change.kind in COSTLY_KINDS))
+    show("  only regressions not from templates",
+         only(exact, lambda change: change.kind not in MAKERS or not change.regression))
     show("  from a perf profile", by_program["sampled"])
     show("its kind left out of training",
          leave_out(changes, lambda change: change.kind, ("exact",))["exact"])
