@@ -59,6 +59,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	SCOPED(subject) subject = { 0 };
 	subject.view.limit = terminal.width && !arguments->json ? CAUSES_ON_A_TERMINAL : 0;
 	const struct metric_pair *metric;
+	arguments->open.with_streams = true; /* for the source lines */
 	TRY(subject_open(&subject, arguments, store));
 	TRY(overlay_with_counts(&subject, arguments, &metric));
 
@@ -70,6 +71,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	if (metric_pair_has_stacks(metric))
 		TRY(rank_functions(&subject.overlay, metric, SELF_COST, &rows));
 	TRY(explain(&evidence, metric, &rows, &explanation));
+	TRY(add_suspects(&explanation, &evidence, &rows));
 	if (!arguments->json)
 		return explanation_print(&explanation, subject.view.limit, &terminal);
 	struct json json = { .out = stdout };

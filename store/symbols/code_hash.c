@@ -7,6 +7,15 @@ enum {
 	LONGEST_READ = 512
 };
 
+/* "cmp $N, %eax" before a branch is the bound of many a loop, and looks like a distance. */
+static bool is_loop_bound(const uint8_t *code, size_t i, size_t size)
+{
+	static const uint8_t with_operand[] = { 0x39, 0x3b, 0x80, 0x81, 0x83, 0x89, 0x8b, 0x8d };
+	return code[i] == 0x3d && i && i + 7 <= size &&
+	       (code[i + 5] >> 4 == 7 || (code[i + 5] == 0x0f && code[i + 6] >> 4 == 8)) &&
+	       !memchr(with_operand, code[i - 1], sizeof(with_operand));
+}
+
 /*
  * Decoding all sampled code would slow an import by a twentieth. So blank out whatever looks like
  * the 32-bit distance of a call, a jump or an operand; a wrong guess is the same in both builds.
@@ -17,7 +26,8 @@ static void blank_x86(uint8_t *code, size_t size)
 		bool takes_distance = (code[i] & 0xfe) == 0xe8 || (code[i] & 0xc7) == 0x05 ||
 				      (i && code[i - 1] == 0x0f && code[i] >> 4 == 8);
 		if (takes_distance && (uint8_t)(code[i + 4] + 8) < 16) {
-			memset(code + i + 1, 0, 4);
+			if (!is_loop_bound(code, i, size))
+				memset(code + i + 1, 0, 4);
 			i += 4;
 		}
 	}

@@ -9,6 +9,8 @@
 
 #define INDENT "   "
 
+static const char *const code_states[] = { "unknown", "same", "unedited", "recompiled", "edited" };
+
 static const struct function *function_of(const struct explanation *explanation, uint32_t pair)
 {
 	return overlay_function(explanation->evidence->overlay, pair);
@@ -56,8 +58,9 @@ static struct perun_error *print_cause(const struct explanation *explanation,
 	fputs("  ", terminal->out);
 	print_styled(terminal, cause->is_clear ? STYLE_BAD : STYLE_PLAIN,
 		     format_change(cause->change, explanation->metric->of[BASE]->unit).text);
-	fprintf(terminal->out, ", %s of the regression%s\n",
+	fprintf(terminal->out, ", %s of the %s%s\n",
 		format_share(cause->change, explanation->growth).text,
+		explanation->finding == FOUND_REGRESSION ? "regression" : "growth",
 		cause->is_clear ? "" : "; may be noise");
 	TRY(cause_reason(explanation, cause, &reason));
 	print_indented(terminal, reason);
@@ -67,6 +70,25 @@ static struct perun_error *print_cause(const struct explanation *explanation,
 	if (mark) {
 		TRY(format_string(&remark, "DiffKemp: %s", mark));
 		print_indented(terminal, remark);
+	}
+	return NULL;
+}
+
+static struct perun_error *print_suspects(const struct explanation *explanation, size_t limit,
+					  const struct terminal *terminal)
+{
+	if (!explanation->suspects.count)
+		return NULL;
+	putc('\n', terminal->out);
+	print_note(
+		&(struct terminal){ terminal->out, terminal->width },
+		explanation->causes.count
+			? "Other suspects, within the noise:"
+			: "Suspects, within the noise; if anything did get worse, look here first:");
+	for (size_t i = 0; i < MIN(explanation->suspects.count, limit); i++) {
+		AUTO_FREE char *line = NULL;
+		TRY(suspect_reason(explanation, &explanation->suspects.at[i], &line));
+		print_indented(terminal, line);
 	}
 	return NULL;
 }
@@ -82,6 +104,7 @@ struct perun_error *explanation_print(const struct explanation *explanation, siz
 		TRY(print_cause(explanation, &explanation->causes.at[i], terminal));
 	if (count > limit)
 		fprintf(terminal->out, "\n%zu more; --limit 0 shows all.\n", count - limit);
+	TRY(print_suspects(explanation, limit, terminal));
 	if (explanation->notes.count)
 		putc('\n', terminal->out);
 	vec_for_each(note, &explanation->notes)
@@ -115,8 +138,6 @@ static void effects_json(struct json *json, const struct explanation *explanatio
 static struct perun_error *cause_json(struct json *json, const struct explanation *explanation,
 				      const struct cause *cause)
 {
-	static const char *const states[] = { "unknown", "same", "unedited", "recompiled",
-					      "edited" };
 	const struct function *function = function_of(explanation, cause->function);
 	const struct blame *blame = &cause->blame;
 	AUTO_FREE char *reason = NULL;
@@ -130,7 +151,7 @@ static struct perun_error *cause_json(struct json *json, const struct explanatio
 		    verdict_name(cause->is_clear ? VERDICT_WORSE : VERDICT_UNCLEAR));
 	json_string(json, "object", function->object);
 	json_string(json, "within", cause->clue.is_inlined_edit ? function->name : NULL);
-	json_string(json, "code", states[cause->clue.state]);
+	json_string(json, "code", code_states[cause->clue.state]);
 	json_string(json, "file", cause->file);
 	json_real(json, "first_line", cause->first_line ? (double)cause->first_line : NAN);
 	json_real(json, "last_line", cause->first_line ? (double)cause->last_line : NAN);
@@ -140,6 +161,25 @@ static struct perun_error *cause_json(struct json *json, const struct explanatio
 	semantic_json(json, explanation->evidence->diffkemp, function->name);
 	effects_json(json, explanation, cause);
 	return NULL;
+}
+
+static void suspect_json(struct json *json, const struct explanation *explanation,
+			 const struct suspect *suspect)
+{
+	const struct function *function = function_of(explanation, suspect->function);
+	const struct source_edit *edit = suspect->clue.edit;
+	json_open(json, NULL, '{');
+	json_string(json, "function", suspect->clue.is_inlined_edit ? edit->name : function->name);
+	json_real(json, "change", suspect->change);
+	json_real(json, "base", suspect->cost[BASE]);
+	json_real(json, "target", suspect->cost[TARGET]);
+	json_string(json, "object", function->object);
+	json_string(json, "within", suspect->clue.is_inlined_edit ? function->name : NULL);
+	json_string(json, "code", code_states[suspect->clue.state]);
+	json_string(json, "file", edit ? edit->file : NULL);
+	json_real(json, "first_line", edit ? (double)edit->first_line : NAN);
+	json_real(json, "last_line", edit ? (double)edit->last_line : NAN);
+	json_close(json, '}');
 }
 
 struct perun_error *explanation_json(struct json *json, const struct explanation *explanation,
@@ -166,6 +206,10 @@ struct perun_error *explanation_json(struct json *json, const struct explanation
 			json_integer(json, "id", explanation->causes.at[i].function);
 		json_close(json, '}');
 	}
+	json_close(json, ']');
+	json_open(json, "suspects", '[');
+	for (size_t i = 0; i < MIN(explanation->suspects.count, limit); i++)
+		suspect_json(json, explanation, &explanation->suspects.at[i]);
 	json_close(json, ']');
 	json_open(json, "notes", '[');
 	vec_for_each(note, &explanation->notes)

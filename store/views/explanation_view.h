@@ -22,6 +22,8 @@ struct perun_error *explanation_summary(const struct explanation *explanation,
 					char **ret) MUST_CHECK;
 struct perun_error *cause_reason(const struct explanation *explanation, const struct cause *cause,
 				 char **ret) MUST_CHECK;
+struct perun_error *suspect_reason(const struct explanation *explanation,
+				   const struct suspect *suspect, char **ret) MUST_CHECK;
 
 /* semantic_marks.c */
 

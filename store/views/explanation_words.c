@@ -5,6 +5,7 @@
 #include "views/explanation_view.h"
 
 #define LEAST_EFFECT 0.05 /* of its cause */
+#define NEAREST "is the changed code nearest "
 
 enum {
 	MOST_IN_SENTENCE = 2,
@@ -89,8 +90,8 @@ static struct perun_error *describe(const struct explanation *explanation,
 		: effect->kind == EFFECT_MORE_WORK ? is_called_more
 							     ? "leads to more calls of %s (%s)"
 							     : "gives more work to %s (%s)"
-		: is_called_more ? "is the changed code nearest to %s, which is called more (%s)"
-				 : "is the changed code nearest to %s, which costs more (%s)";
+		: is_called_more		   ? NEAREST "to %s, which is called more (%s)"
+						   : NEAREST "to %s, which costs more (%s)";
 	return format_string(ret, format, subject, figures);
 }
 
@@ -115,8 +116,32 @@ struct perun_error *cause_reason(const struct explanation *explanation, const st
 	TRY(format_string(&subject,
 			  cause->clue.is_inlined_edit ? "%s has changed, and its user %s" : "%s",
 			  cause_name(explanation, cause), name_of(explanation, cause->function)));
-	return format_string(ret, "%s %s%s%s.%s", subject, first, second ? ", and " : "",
-			     second ? second : "", remark_on_code(cause));
+	struct span rest = span_of(second ? second : "");
+	if (effects->kind == EFFECT_NEARBY)
+		span_drop_prefix(&rest, NEAREST);
+	return format_string(ret, "%s %s%s%s.%s", subject, first, second ? ", and " : "", rest.at,
+			     remark_on_code(cause));
+}
+
+struct perun_error *suspect_reason(const struct explanation *explanation,
+				   const struct suspect *suspect, char **ret)
+{
+	const struct clue *clue = &suspect->clue;
+	const char *name = name_of(explanation, suspect->function),
+		   *unit = explanation->metric->of[BASE]->unit;
+	AUTO_FREE char *costs = NULL;
+	TRY(format_string(&costs, "%s: self cost %s to %s", name,
+			  format_amount(suspect->cost[BASE], unit).text,
+			  format_amount(suspect->cost[TARGET], unit).text));
+	if (clue->edit)
+		return format_string(ret, "%s; %s%sedited at %s:%" PRIu32, costs,
+				     clue->is_inlined_edit ? clue->edit->name : "",
+				     clue->is_inlined_edit ? ", which it uses, was " : "",
+				     clue->edit->file, clue->edit->first_line);
+	return format_string(ret, "%s%s", costs,
+			     clue->state == CODE_EDITED	      ? "; DiffKemp finds it changed"
+			     : clue->state == CODE_RECOMPILED ? "; its machine code has changed"
+							      : "");
 }
 
 struct perun_error *explanation_summary(const struct explanation *explanation, char **ret)

@@ -39,8 +39,8 @@ MORE_CALLS, SLOWER, WIDER = ("i < 2;", "i < 20;"), ("i < 400;", "i < 1200;"), ("
 
 
 class Project:
-    def __init__(self, perun, *options):
-        self.perun, self.options, self.source = perun, options, SOURCE
+    def __init__(self, perun, *options, level="-O0"):
+        self.perun, self.options, self.level, self.source = perun, options, level, SOURCE
         self.repository = Repository(perun)
         self.repository.commit("Begin", {"app.c": SOURCE})
         self.record("base")
@@ -51,7 +51,7 @@ class Project:
         return subject and self.repository.commit(subject, {"app.c": self.source})
 
     def record(self, name):
-        output_of("gcc", "-O0", "-g", "-o", "app", "app.c", cwd=self.perun.directory)
+        output_of("gcc", self.level, "-g", "-o", "app", "app.c", cwd=self.perun.directory)
         self.perun("record", "--name", name, *self.options)
 
     def causes(self, *options):
@@ -109,6 +109,14 @@ def test_an_edit_that_is_not_committed_and_is_on_no_costly_stack(counted):
     assert names(counted.causes("--costs-only")) == ["hash"]
 
 
+def test_a_new_loop_bound_changes_the_hash_of_optimised_code(plain_perun):
+    project = Project(plain_perun, "--with", "valgrind", "--", "./app", level="-Og")
+    project.edit(SLOWER)
+    project.record("target")
+    assert [(cause["function"], cause["code"]) for cause in project.causes("--no-git")] == [
+        ("parse", "recompiled")]
+
+
 def test_a_deletion_has_a_commit(counted):
     counted.edit(("        parse();", "        if (round < 9)\n            parse();"), "Guard")
     counted.record("base")
@@ -126,6 +134,9 @@ def test_samples_lead_to_the_edited_caller(plain_perun):
     found = plain_perun.json("explain", "base", "target")
     assert (found["causes"][0]["function"], found["causes"][0]["commit"]) == ("main", commit)
     assert any("No call counts" in note for note in found["notes"])
+    by_costs = plain_perun.json("explain", "--costs-only", "base", "target")
+    assert not any("No source lines" in note for note in by_costs["notes"])
+    assert "No git diff: --costs-only was given." in by_costs["notes"]
 
 
 BEFORE = ("main;load 1000\nmain;load;read 2000\nmain;load;hash 1000\n"
@@ -151,7 +162,42 @@ def test_noise_has_no_cause(perun):
     found = explained(perun, "main;a 100\nmain;b 90\n", "main;a 112\nmain;b 95\n")
     assert (found["causes"], found["regression"]) == ([], False)
     assert found["summary"].startswith("No clear regression")
-    assert explained(perun, BEFORE, BEFORE)["summary"].startswith("No regression")
+    assert [(suspect["function"], suspect["change"]) for suspect in found["suspects"]] == [
+        ("a", 12), ("b", 5)]
+    text = perun("explain", "a", "b").stdout
+    assert "Suspects, within the noise" in text and "a: self cost 100 to 112" in text
+    same = explained(perun, BEFORE, BEFORE)
+    assert same["summary"].startswith("No regression") and same["suspects"] == []
+
+
+def import_commits(perun, before, after, edited):
+    repository = Repository(perun)
+    for name, source, stacks in ("base", SOURCE, before), ("target", edited, after):
+        repository.commit(name, {"app.c": source, "run": stacks})
+        perun("import", "--name", name, "run")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_edits_where_stacks_skip_the_caller_of_leaves(perun, order):
+    def stacks(hashing, parsing):
+        lines = ["start;main 50\n", f"start;hash {hashing}\n", f"start;parse {parsing}\n"]
+        return "".join(lines[::order])
+    import_commits(perun, stacks(1000, 1000), stacks(10000, 3000),
+                   SOURCE.replace(*SLOWER).replace(*MORE_CALLS))
+    assert [(cause["function"], cause["change"])
+            for cause in perun.json("explain", "base", "target")["causes"]] == [("main", 9000),
+                                                                                ("parse", 2000)]
+
+
+def test_edited_suspects_come_first_and_do_not_head_the_page(perun, page):
+    import_commits(perun, "main;hash 100\nmain;parse 90\n", "main;hash 112\nmain;parse 89\n",
+                   SOURCE.replace(*SLOWER))
+    found = perun.json("explain", "base", "target")
+    assert (found["causes"], found["regression"]) == ([], False)
+    assert [(suspect["function"], suspect["first_line"]) for suspect in found["suspects"]] == [
+        ("parse", 13), ("hash", None)]
+    assert names(perun.json("explain", "--no-git", "base", "target")["suspects"]) == ["hash"]
+    assert page(perun, "diff", "base", "target").texts("#causes") == []
 
 
 def test_a_slower_machine_is_left_out(perun):
@@ -174,7 +220,7 @@ def test_runs_that_vary_give_a_suspect_and_no_verdict(perun):
     runs("worse", 4000, (1.2,))
     assert perun.json("explain", "base", "same")["causes"] == []
     found = perun.json("explain", "base", "worse")
-    assert found["verdict"] == "unclear" and names(found["causes"]) == ["a"]
+    assert found["verdict"] == "unclear" and names(found["causes"] + found["suspects"])[0] == "a"
 
 
 def test_deep_stacks_and_odd_names(perun):

@@ -24,20 +24,22 @@ def by_self_cost(change, profile):
 
 
 def by_explain(change, profile, options):
+    """The causes, and the suspects that are listed after them."""
     found = json.loads(corpus.perun(change.program, "explain", "--json", *options,
                                     *change.pair(profile)))
-    return [bare(cause["function"]) for cause in found["causes"]]
+    return [[bare(entry["function"]) for entry in found[key]] for key in ("causes", "suspects")]
 
 
 def score(changes, profile):
-    """By method, how often the edited function is first, in the top three, or nothing is named."""
+    """By method, how often the edited function is first, in the top three, or no cause is named."""
     scores = {method: Counter() for method in (*MODES, BASELINE)}
     for change in changes:
         for method, counts in scores.items():
-            names = (by_explain(change, profile, MODES[method]) if method in MODES
-                     else by_self_cost(change, profile))
+            causes, suspects = (by_explain(change, profile, MODES[method]) if method in MODES
+                                else (by_self_cost(change, profile), []))
+            names = causes + suspects
             counts.update(all=1, first=change.function in names[:1],
-                          three=change.function in names[:3], none=not names)
+                          three=change.function in names[:3], none=not causes)
     return scores
 
 
@@ -61,5 +63,5 @@ def run():
              score([change for change in regressions if change not in left_out], profile))
     # Between the threshold of a verdict and that of the corpus, either answer would be right.
     harmless = [change for change in corpus.changes() if change.growth < 0.01]
-    alarms = sum(bool(by_explain(change, "exact", [])) for change in harmless)
-    print(f"  causes named for {alarms} of {len(harmless)} changes that add less than 1%")
+    alarms = sum(any(by_explain(change, "exact", [])) for change in harmless)
+    print(f"  names given for {alarms} of {len(harmless)} changes that add less than 1%")

@@ -15,7 +15,7 @@ struct attribution {
 	const struct growth *growth;
 	const struct evidence *evidence;
 	bool *is_by_caller; /* by context */
-	struct suspect *suspects;
+	struct nearest_change *suspects;
 	struct flow *rising; /* by context: what its caller has to answer for */
 	effect_vec *effects;
 	struct id_table index;
@@ -86,7 +86,7 @@ static double part_of_caller(const struct attribution *self, const struct contex
 static uint32_t answerable(const struct attribution *self, uint32_t at, enum effect_kind *kind)
 {
 	uint32_t function = self->growth->contexts.at[at].function;
-	const struct suspect *suspect = &self->suspects[at];
+	const struct nearest_change *suspect = &self->suspects[at];
 	enum code_state state = self->evidence->clues[function].state;
 	if ((state != CODE_SAME && state != CODE_UNEDITED) || suspect->function == NONE)
 		return function;
@@ -126,7 +126,7 @@ struct perun_error *attribute(const struct growth *growth, const struct evidence
 {
 	SCOPED(attribution) self = { growth, evidence, .effects = ret };
 	TRY(infer_callers(growth, &self.is_by_caller));
-	TRY(find_suspects(growth, evidence, &self.suspects));
+	TRY(find_nearest_changes(growth, evidence, &self.suspects));
 	TRY(ALLOCATE(self.rising, growth->contexts.count));
 	for (uint32_t at = (uint32_t)growth->contexts.count; at-- > 1;) {
 		const struct context *context = &growth->contexts.at[at];

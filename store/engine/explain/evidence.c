@@ -160,7 +160,9 @@ struct perun_error *evidence_gather(struct evidence *evidence)
 	for (size_t i = 0; i < overlay->functions.count && !evidence->without_code; i++)
 		evidence->clues[i].state = compare_code(overlay, &overlay->functions.at[i]);
 	if (evidence->without_git)
-		evidence->edits.obstacle = "No git diff: --no-git was given.";
+		evidence->edits.obstacle = evidence->without_code
+						   ? "No git diff: --costs-only was given."
+						   : "No git diff: --no-git was given.";
 	else
 		TRY(source_edits_find(overlay, &evidence->edits));
 

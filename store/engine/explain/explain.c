@@ -12,6 +12,7 @@ enum {
 void explanation_release(struct explanation *explanation)
 {
 	vec_release(&explanation->causes);
+	vec_release(&explanation->suspects);
 	vec_release(&explanation->effects);
 	vec_release(&explanation->notes);
 	string_pool_release(&explanation->strings);
@@ -119,7 +120,7 @@ static struct perun_error *place_causes(struct explanation *self)
 	return place_by_sites(self);
 }
 
-static struct perun_error *add_notes(struct explanation *self)
+struct perun_error *add_notes(struct explanation *self)
 {
 	const struct evidence *evidence = self->evidence;
 	const struct overlay *overlay = evidence->overlay;
@@ -131,7 +132,7 @@ static struct perun_error *add_notes(struct explanation *self)
 		has_unknown_code |= evidence->clues[i].state == CODE_UNKNOWN;
 	}
 	const char *drift = NULL;
-	if (fabs(self->drift - 1) >= 0.02)
+	if (self->causes.count && fabs(self->drift - 1) >= 0.02)
 		TRY(string_format(&self->strings, &drift,
 				  "Most functions cost %.0f%% %s alike. That is put down to the "
 				  "machine, and left out.",
@@ -144,9 +145,10 @@ static struct perun_error *add_notes(struct explanation *self)
 			? "The runs vary too much for a verdict; more of them would tell."
 			: NULL,
 		drift,
-		self->has_counts ? NULL
-				 : "No call counts: more calls are inferred from how costs grew. "
-				   "'record --with valgrind' counts them.",
+		self->has_counts || !self->causes.count
+			? NULL
+			: "No call counts: more calls are inferred from how costs grew. "
+			  "'record --with valgrind' counts them.",
 		metric_is_estimated(overlay->profiles[TARGET], self->metric->of[TARGET])
 			? "The stacks are estimated from caller-callee edges."
 			: NULL,
@@ -190,6 +192,10 @@ struct perun_error *explain(struct evidence *evidence, const struct metric_pair 
 				"them; choose another with --metric.");
 	SCOPED(growth) growth = { 0 };
 	TRY(evidence_gather(evidence));
+	/* Following noisy costs up the tree, with nothing else to go by, does worse than suspects.
+	 */
+	if (ret->finding == FOUND_SUSPICION && !ret->has_counts && !evidence->knows_code)
+		return add_notes(ret);
 	TRY(growth_build(ret, rows, &growth));
 	TRY(attribute(&growth, evidence, &ret->effects));
 	TRY(collect_causes(ret));

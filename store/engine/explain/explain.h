@@ -37,6 +37,13 @@ struct cause {
 	uint32_t first_line, last_line;
 };
 
+/** A place to look when no cause is clear. It is no finding. */
+struct suspect {
+	uint32_t function;
+	double cost[SIDES], change; /* of its self cost, as measured */
+	struct clue clue;
+};
+
 enum finding {
 	FOUND_NOTHING,
 	FOUND_SUSPICION,  /* something grew, but the runs are too few or too unlike for a verdict */
@@ -52,7 +59,8 @@ struct explanation {
 	bool has_counts;
 	double drift;  /* the factor by which all code was slower alike, which is left out */
 	double growth; /* what the shares of the causes are parts of */
-	VEC(struct cause) causes; /* the largest first */
+	VEC(struct cause) causes;     /* the largest first */
+	VEC(struct suspect) suspects; /* the likeliest first */
 	effect_vec effects;
 	VEC(const char *) notes; /* what was lacking, or was assumed */
 	struct string_pool strings;
@@ -61,4 +69,8 @@ struct explanation {
 /** @rows are from rank_functions(). */
 struct perun_error *explain(struct evidence *evidence, const struct metric_pair *metric,
 			    const function_row_vec *rows, struct explanation *ret) MUST_CHECK;
+
+/** After explain(), with the same @evidence and @rows. Adds none unless noise may hide a cause. */
+struct perun_error *add_suspects(struct explanation *self, struct evidence *evidence,
+				 const function_row_vec *rows) MUST_CHECK;
 void explanation_release(struct explanation *explanation);

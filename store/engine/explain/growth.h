@@ -61,6 +61,10 @@ static inline double mean_total(const struct metric_pair *metric, enum side side
 	return metric_mean(metric, side, metric->of[side]->total);
 }
 
+/* explain.c */
+
+struct perun_error *add_notes(struct explanation *self) MUST_CHECK;
+
 /* regression.c */
 
 /** Set the total, the drift, the noise and the finding. */
@@ -78,15 +82,16 @@ struct perun_error *attribute(const struct growth *growth, const struct evidence
 /** For each context, whether its costs alone suggest that the caller has made it grow. */
 struct perun_error *infer_callers(const struct growth *growth, bool **ret) MUST_CHECK;
 
-/* suspects.c */
+/* nearest.c */
 
 /** The changed function that is nearest to a context. */
-struct suspect {
+struct nearest_change {
 	uint32_t function; /* NONE if there is none */
 	uint32_t distance;
 	bool is_above; /* it is on the context's stack */
 };
 
 /** One for each context. The caller frees them. */
-struct perun_error *find_suspects(const struct growth *growth, const struct evidence *evidence,
-				  struct suspect **ret) MUST_CHECK;
+struct perun_error *find_nearest_changes(const struct growth *growth,
+					 const struct evidence *evidence,
+					 struct nearest_change **ret) MUST_CHECK;

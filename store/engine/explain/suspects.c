@@ -1,59 +1,56 @@
-/* Code that is the same costs more because of other code, most likely of what is nearest. */
+/* Where noise hides the cause, the best that can be offered is where to look first. */
 #include "engine/explain/growth.h"
 
 enum {
-	/* A caller hands down work directly; a callee does so only through its results. */
-	STEP_UP = 1,
-	STEP_DOWN = 2,
-	/* Among more changed functions than these few, a distant one is a blind guess. */
-	FEW_SUSPECTS = 8,
-	NEAR = 4,
+	MOST_SUSPECTS = 3
 };
 
-static void offer(struct suspect *nearest, const struct suspect *other, uint32_t step,
-		  bool is_above)
+static enum code_state weight_of(const struct suspect *suspect)
 {
-	if (other->function != NONE && other->distance + step <= nearest->distance &&
-	    (is_above || other->distance + step < nearest->distance))
-		*nearest = (struct suspect){ other->function, other->distance + step, is_above };
+	return suspect->clue.state >= CODE_RECOMPILED ? suspect->clue.state : CODE_UNKNOWN;
 }
 
-/* Machine code also differs for idle reasons, so it makes a suspect only if no edit does. */
-static enum code_state least_suspicious(const struct growth *growth,
-					const struct evidence *evidence, size_t *count)
+static int by_likelihood(const void *left, const void *right)
 {
-	size_t by_state[CODE_EDITED + 1] = { 0 };
-	for (size_t i = 0; i < growth->overlay->functions.count; i++) {
-		const struct amounts *of = &growth->functions[i].of;
-		by_state[evidence->clues[i].state] +=
-			of->total[TARGET] != 0 || of->calls[TARGET] != 0;
-	}
-	enum code_state state = by_state[CODE_EDITED] ? CODE_EDITED : CODE_RECOMPILED;
-	*count = by_state[state];
-	return state;
+	const struct suspect *a = left, *b = right;
+	return weight_of(a) != weight_of(b) ? COMPARE(weight_of(b), weight_of(a))
+	       : a->change != b->change	    ? COMPARE(b->change, a->change)
+					    : COMPARE(a->function, b->function);
 }
 
-struct perun_error *find_suspects(const struct growth *growth, const struct evidence *evidence,
-				  struct suspect **ret)
+static bool noise_may_hide_cause(const struct explanation *self)
 {
-	static const struct suspect nobody = { NONE, NONE };
-	const struct context *contexts = growth->contexts.at;
-	size_t count = growth->contexts.count, suspects;
-	enum code_state least = least_suspicious(growth, evidence, &suspects);
-	TRY(ALLOCATE(*ret, count));
-	struct suspect *nearest = *ret;
-	for (size_t i = 0; i < count; i++)
-		nearest[i] = i && evidence->clues[contexts[i].function].state >= least
-				     ? (struct suspect){ contexts[i].function, 0, true }
-				     : nobody;
-	for (size_t i = count; i-- > 1;)
-		offer(&nearest[contexts[i].parent], &nearest[i], STEP_DOWN, false);
-	for (size_t i = 1; i < count; i++) {
-		const struct suspect *above = &nearest[contexts[i].parent];
-		offer(&nearest[i], above, STEP_UP, above->is_above);
+	const struct metric *metric = self->metric->of[BASE];
+	vec_for_each(cause, &self->causes)
+		if (cause->is_clear)
+			return false;
+	return metric->noise != PERUN_EXACT && !metric->higher_is_better &&
+	       (self->finding != FOUND_NOTHING || self->total.verdict == VERDICT_UNCLEAR);
+}
+
+struct perun_error *add_suspects(struct explanation *self, struct evidence *evidence,
+				 const function_row_vec *rows)
+{
+	if (!rows->count || !noise_may_hide_cause(self))
+		return NULL;
+	TRY(evidence_gather(evidence));
+	AUTO_FREE bool *is_cause = NULL;
+	TRY(ALLOCATE(is_cause, evidence->overlay->functions.count));
+	vec_for_each(cause, &self->causes)
+		is_cause[cause->function] = true;
+	vec_for_each(row, rows) {
+		if (is_cause[row->function])
+			continue;
+		struct suspect suspect = { row->function, .clue = evidence->clues[row->function] };
+		for (enum side side = BASE; side < SIDES; side++)
+			suspect.cost[side] =
+				metric_mean(self->metric, side, row->cost[SELF_COST][side]);
+		suspect.change = change_of(suspect.cost);
+		/* Changed code need not cost more itself to make other code do so. */
+		if (suspect.change > 0 || weight_of(&suspect) != CODE_UNKNOWN)
+			TRY(vec_push(&self->suspects, suspect));
 	}
-	for (size_t i = 0; i < count && suspects > FEW_SUSPECTS; i++)
-		if (nearest[i].distance > NEAR)
-			nearest[i] = nobody;
-	return NULL;
+	vec_sort(&self->suspects, by_likelihood);
+	self->suspects.count = MIN(self->suspects.count, MOST_SUSPECTS);
+	return self->finding == FOUND_NOTHING && self->suspects.count ? add_notes(self) : NULL;
 }

@@ -19,7 +19,9 @@ export function semanticRemark(id) {
 /** @param {Cause} cause */
 function causePlace({ file, first_line: first, last_line: last, commit, subject, author }) {
   const lines = first === null ? "" : first === last ? `:${first}` : `:${first}-${last}`;
-  return [file && file + lines, commit && `${commit.slice(0, 10)} “${subject}” (${author})`];
+  // Git's paths are short; those of debug information start at the root.
+  const path = file?.replace(/^\/.*\//, "");
+  return [path && path + lines, commit && `${commit.slice(0, 10)} “${subject}” (${author})`];
 }
 
 /**
