@@ -36,7 +36,7 @@ all:
 
 include perf-plugin/build.mk valgrind-tool/build.mk gdb-ext/build.mk contrib/heap/build.mk \
 	contrib/itt/build.mk contrib/llvm/build.mk contrib/advise/build.mk bpf/build.mk \
-	store/build.mk cli/build.mk tests/build.mk tests/lint.mk
+	contrib/fleet/build.mk store/build.mk cli/build.mk tests/build.mk tests/lint.mk
 
 $(BUILD)/objects/%.o: %.c GNUmakefile | $(BUILD)/.libraries
 	$(call say,CC)

@@ -42,6 +42,8 @@ struct arguments {
 	const char *html, *max_frames, *diffkemp;
 	bool no_source, blocks, edges;
 
+	const char *cluster, *by;
+
 	VEC(struct group_values) groups;
 };
 
@@ -71,6 +73,17 @@ struct option_spec {
 /* clang-format on */
 #define OPTION(...) OPTION_IN(arguments, __VA_ARGS__)
 
+#define STACK_FILTER_OPTIONS                                                               \
+	OPTION("focus", 0, "GLOB", open.filter.focus, "only stacks with such a function"), \
+		OPTION("exclude", 0, "GLOB", open.filter.exclude,                          \
+		       "no stacks with such a function"),                                  \
+		OPTION("hide", 0, "GLOB", open.filter.hide,                                \
+		       "give such a function's cost to its caller"),                       \
+		OPTION("fold-recursion", 0, NULL, open.filter.fold_recursion,              \
+		       "show a recursive call as the first call of its function"),         \
+		OPTION("hide-templates", 0, NULL, open.filter.hide_templates,              \
+		       "leave out template arguments")
+
 struct option_group {
 	const char *title;
 	const struct option_spec *options;
@@ -93,6 +106,9 @@ struct command {
 	const struct option_group *groups[7];
 	/** If set, gives the groups that come before those, and NULL after the last. */
 	const struct own_options *(*own_options)(size_t index);
+	/** If set, it only stands for these, up to one without a name. Their names begin with its
+	 * own. */
+	const struct command *subcommands;
 	/** *@status starts as EXIT_FINE. An error gives EXIT_ERROR. */
 	struct perun_error *(*run)(struct arguments *arguments, struct perun_store *store,
 				   int *status);
@@ -108,7 +124,7 @@ extern const struct command log_command, bisect_command, query_command, sql_comm
 extern const struct command paths_command, check_command, verify_command, ktrace_command;
 
 extern const struct command explain_command;
-extern const struct command gdb_command;
+extern const struct command gdb_command, fleet_command;
 extern const struct command advise_command;
 extern const struct command cc_command, cxx_command;
 extern const struct command callgraph_command, reconstruct_command;

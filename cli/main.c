@@ -7,12 +7,11 @@
 #include "views/messages.h"
 
 static const struct command *const commands[] = {
-	&record_command,      &ktrace_command, &import_command,	 &list_command,
-	&log_command,	      &bisect_command, &rm_command,	 &report_command,
-	&diff_command,	      &check_command,  &explain_command, &verify_command,
-	&query_command,	      &sql_command,    &merge_command,	 &loops_command,
-	&paths_command,	      &export_command, &gdb_command,	 &callgraph_command,
-	&reconstruct_command, &cc_command,     &cxx_command,	 &predict_command,
+	&record_command,    &ktrace_command,	  &import_command, &list_command,  &log_command,
+	&bisect_command,    &rm_command,	  &report_command, &diff_command,  &check_command,
+	&explain_command,   &verify_command,	  &query_command,  &sql_command,   &merge_command,
+	&loops_command,	    &paths_command,	  &export_command, &fleet_command, &gdb_command,
+	&callgraph_command, &reconstruct_command, &cc_command,	   &cxx_command,   &predict_command,
 	&advise_command,
 };
 
@@ -40,6 +39,19 @@ static struct perun_error *find_command(const char *name, const struct command *
 	}
 	return fail("%s '%s'; see 'perun --help'",
 		    *name == '-' ? "a command must go with" : "unknown command", name);
+}
+
+/* Leaves *@command as it is if its help is asked for. */
+static struct perun_error *find_subcommand(const char *word, const struct command **command)
+{
+	const struct command *outer = *command;
+	if (!word || !strcmp(word, "--help") || !strcmp(word, "-h"))
+		return NULL;
+	for (*command = outer->subcommands; (*command)->name; ++*command)
+		if (!strcmp(strchr((*command)->name, ' ') + 1, word))
+			return NULL;
+	return fail("unknown command '%s %s'; see 'perun %s --help'", outer->name, word,
+		    outer->name);
 }
 
 /* Like git's, the options that all commands take may come before the command. */
@@ -72,6 +84,16 @@ static struct perun_error *run(int argc, char **argv, int *status)
 	const struct command *command;
 	SCOPED(arguments) arguments = { .open.read.progress = console_progress() };
 	TRY(find_command(argv[wants_help], &command));
+	if (command->subcommands) {
+		char **rest = argv + wants_help + 1;
+		move_command_first(argc - wants_help - 1, rest);
+		TRY(find_subcommand(*rest, &command));
+		if (command->subcommands && !*rest && !wants_help)
+			return fail("give a command; see 'perun %s --help'", command->name);
+		wants_help |= command->subcommands != NULL;
+		argc--;
+		argv++;
+	}
 	if (command->run_words && !wants_help) {
 		if (argc != 2 || (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0))
 			return command->run_words(argv + 1);

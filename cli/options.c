@@ -19,16 +19,9 @@ const struct option_group filter_options = {
 		OPTION("process", 0, "ID|GLOB", open.filter.processes, "only these processes"),
 		OPTION("task", 0, "GLOB", open.filter.tasks, "only inside such a task or region"),
 		OPTION("time", 0, "FROM..TO", time, "only this part of each run, such as 1s..2.5s"),
-		OPTION("focus", 0, "GLOB", open.filter.focus, "only stacks with such a function"),
-		OPTION("exclude", 0, "GLOB", open.filter.exclude, "no stacks with such a function"),
+		STACK_FILTER_OPTIONS,
 		OPTION("where", 0, "COND", open.filter.where,
 		       "only where this holds; see 'perun query --help'"),
-		OPTION("hide", 0, "GLOB", open.filter.hide,
-		       "give such a function's cost to its caller"),
-		OPTION("fold-recursion", 0, NULL, open.filter.fold_recursion,
-		       "show a recursive call as the first call of its function"),
-		OPTION("hide-templates", 0, NULL, open.filter.hide_templates,
-		       "leave out template arguments"),
 		{ 0 },
 	},
 };
@@ -226,6 +219,9 @@ void print_command_help(const struct command *command)
 {
 	printf("usage: perun %s [OPTION...] %s\n\n%s\n", command->name, command->operands,
 	       command->description);
+	for (const struct command *inner = command->subcommands; inner && inner->name; inner++)
+		printf("%s  %-8s %s\n", inner == command->subcommands ? "\nCommands:\n" : "",
+		       strchr(inner->name, ' ') + 1, inner->summary);
 	for (size_t i = 0; command->own_options && command->own_options(i); i++)
 		print_group(&command->own_options(i)->group);
 	for (size_t i = 0; i < COUNT_OF(command->groups) && command->groups[i]; i++)

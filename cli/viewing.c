@@ -22,9 +22,7 @@ const struct option_group view_options = {
 const struct option_group compare_options = {
 	"Comparing",
 	(const struct option_spec[]){
-		OPTION("exact", 0, NULL, exact, "pair only functions and stacks that are the same"),
-		OPTION("threshold", 0, "P", threshold,
-		       "the smallest change in percent that counts; else 5, if exact 1"),
+		COMPARE_OPTIONS,
 		OPTION("shares", 0, NULL, shares, "compare shares of each run's total, not costs"),
 		{ 0 },
 	},

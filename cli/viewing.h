@@ -14,6 +14,11 @@ extern const struct option_group view_options, compare_options, diffkemp_options
 		OPTION("prefix-map", 0, "OLD=NEW", annotate.sources.prefix_maps, \
 		       "sources have moved like this; may be repeated")
 
+#define COMPARE_OPTIONS                                                                      \
+	OPTION("exact", 0, NULL, exact, "pair only functions and stacks that are the same"), \
+		OPTION("threshold", 0, "P", threshold,                                       \
+		       "the smallest change in percent that counts; else 5, if exact 1")
+
 enum {
 	ROWS_ON_A_TERMINAL = 25
 };

@@ -63,7 +63,7 @@ check-julia: $(JULIA)
 	JULIA=$(abspath $(JULIA)) BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 \
 		$(PYTHON) -m pytest -q -c tests/pytest.ini tests/julia
 
-BENCH_PROGRAMS := $(BUILD)/bin/replay-events $(BUILD)/bin/requests
+BENCH_PROGRAMS := $(BUILD)/bin/replay-events $(BUILD)/bin/requests $(BUILD)/bin/many-runs
 $(BENCH_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/objects/tests/bench/inputs/%.o $(BUILD)/objects/libperun.a
 	$(call say,LINK)
 	$(LINK) -o $@ $^ $(PERUN_LIBS)

@@ -1,11 +1,6 @@
 /* Merging stores. Each run is loaded and packed again, so that no damage is passed on. */
-#include "base/files.h"
+#include "db/archive.h"
 #include "db/connection.h"
-
-struct foreign_run {
-	int64_t id, identity;
-};
-typedef VEC(struct foreign_run) foreign_run_vec;
 
 bool is_store_file(const char *path)
 {
@@ -16,21 +11,9 @@ bool is_store_file(const char *path)
 	       !memcmp(head, magic, sizeof(magic));
 }
 
-static struct perun_error *list_runs(struct perun_store *other, foreign_run_vec *ret)
-{
-	if (!other->has_tables)
-		return NULL;
-	SCOPED(query) rows =
-		query_start(other, "SELECT id, identity FROM run ORDER BY generation, id");
-	while (query_next(&rows))
-		TRY(vec_push(ret,
-			     (struct foreign_run){ query_int(&rows, 0), query_int(&rows, 1) }));
-	return query_error(&rows);
-}
-
 /* The other store is never locked during a write, as it may be absorbing this one. */
 static struct perun_error *copy_run(struct perun_store *store, struct perun_store *other,
-				    const struct foreign_run *run, struct string_pool *names)
+				    const struct identified_run *run, struct string_pool *names)
 {
 	AUTO(perun_profile) *profile = NULL;
 	AUTO(packed_run) *packed = NULL;
@@ -61,7 +44,7 @@ static struct perun_error *keep_newest_on_top(struct perun_store *store, const c
 }
 
 static struct perun_error *absorb(struct perun_store *store, struct perun_store *other,
-				  const foreign_run_vec *runs, struct absorbed *counts)
+				  const identified_run_vec *runs, struct absorbed *counts)
 {
 	SCOPED(string_pool) names = { 0 };
 	vec_for_each(run, runs) {
@@ -79,7 +62,7 @@ static struct perun_error *absorb(struct perun_store *store, struct perun_store 
 
 struct source {
 	struct perun_store *store;
-	foreign_run_vec runs;
+	identified_run_vec runs;
 };
 
 struct sources {
@@ -103,7 +86,7 @@ struct perun_error *store_absorb(struct perun_store *store, const char *const *p
 	vec_for_each(source, &sources.all) {
 		TRY(perun_store_open(*paths++, &source->store));
 		TRY(store_begin_read(source->store));
-		TRY(store_end(source->store, list_runs(source->store, &source->runs)));
+		TRY(store_end(source->store, store_identify_runs(source->store, &source->runs)));
 	}
 	*ret = (struct absorbed){ 0 };
 	TRY(store_begin_write(store));

@@ -277,6 +277,16 @@ struct perun_error *store_begin_write(struct perun_store *store)
 	return error ? store_end(store, error) : NULL;
 }
 
+struct perun_error *store_begin_in_memory(const char *name, struct perun_store **ret)
+{
+	TRY(perun_store_open(name, ret));
+	if (sqlite3_open_v2(":memory:", &(*ret)->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+			    NULL))
+		return store_failure(*ret);
+	TRY(execute(*ret, "BEGIN"));
+	return ensure_tables(*ret);
+}
+
 int32_t function_hash(const struct function *function)
 {
 	uint64_t hash = XXH3_64bits(function->name, strlen(function->name));

@@ -38,6 +38,9 @@ struct perun_error *store_connect_again(struct perun_store *store, bool may_writ
 /** Take the write lock, making the file and its tables if need be. */
 struct perun_error *store_begin_write(struct perun_store *store) MUST_CHECK;
 
+/** A new store that has no file, with its transaction open. Messages call it @name. */
+struct perun_error *store_begin_in_memory(const char *name, struct perun_store **ret) MUST_CHECK;
+
 /** Add @runs in the transaction that store_begin_write() has opened. */
 struct perun_error *store_write_locked(struct perun_store *store, struct addition *runs,
 				       size_t count) MUST_CHECK;

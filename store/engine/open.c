@@ -75,17 +75,15 @@ static struct perun_error *drop_failed(struct perun_store *store, run_id_vec *ru
 /** The runs of one collector, which see stacks alike. */
 struct collections {
 	VEC(struct perun_builder *) builders;
-	VEC(struct perun_profile *) profiles;
+	struct profile_list profiles;
 };
 
 static void collections_release(struct collections *all)
 {
 	vec_for_each(builder, &all->builders)
 		perun_builder_free(*builder);
-	vec_for_each(profile, &all->profiles)
-		perun_profile_free(*profile);
 	vec_release(&all->builders);
-	vec_release(&all->profiles);
+	profile_list_release(&all->profiles);
 }
 
 static struct perun_error *collect(struct collections *all, const struct perun_profile *run,
@@ -108,13 +106,13 @@ static struct perun_error *combine(struct collections *all, const struct filter 
 {
 	if (all->builders.count == 1)
 		return finish(TAKE(all->builders.at[0]), filter, ret);
-	TRY(vec_resize(&all->profiles, all->builders.count));
+	TRY(vec_resize(&all->profiles.all, all->builders.count));
 	for (size_t i = 0; i < all->builders.count; i++)
-		TRY(builder_finish_copy(TAKE(all->builders.at[i]), &all->profiles.at[i]));
-	TRY(complete_from_namesakes(all->profiles.at, all->profiles.count));
+		TRY(builder_finish_copy(TAKE(all->builders.at[i]), &all->profiles.all.at[i]));
+	TRY(complete_from_namesakes(all->profiles.all.at, all->profiles.all.count));
 	AUTO(perun_builder) *builder = NULL;
 	TRY(builder_create(&builder));
-	TRY(add_aligned(builder, all->profiles.at, all->profiles.count));
+	TRY(add_aligned(builder, all->profiles.all.at, all->profiles.all.count));
 	return finish(TAKE(builder), filter, ret);
 }
 
@@ -146,6 +144,34 @@ static struct perun_error *load_runs(struct perun_store *store, const char *name
 	return error_wrap(combine(&all, &options->filter, ret), "%s", name);
 }
 
+void profile_list_release(struct profile_list *list)
+{
+	vec_for_each(profile, &list->all)
+		perun_profile_free(*profile);
+	vec_release(&list->all);
+}
+
+struct perun_error *profile_of_collectors(struct profile_list *list, const char *name,
+					  const struct filter *filter, struct perun_profile **ret)
+{
+	if (list->all.count == 1)
+		return filter_one(TAKE(list->all.at[0]), name, filter, ret);
+	SCOPED(collections) all = { 0 };
+	vec_for_each(profile, &list->all)
+		TRY(error_wrap(collect(&all, *profile, filter), "%s", name));
+	return error_wrap(combine(&all, filter, ret), "%s", name);
+}
+
+struct perun_error *warn_of_failed_runs(struct perun_profile *profile, size_t failed, size_t all)
+{
+	if (failed == all)
+		return profile_warn(profile,
+				    "it has only failed runs, which may lack part of the work");
+	return failed ? profile_warn(profile, "%zu of its %zu runs failed, and are left out",
+				     failed, all)
+		      : NULL;
+}
+
 static struct perun_error *open_runs(struct perun_store *store, const char *name, run_id_vec *runs,
 				     const struct open_options *options, struct perun_profile **ret)
 {
@@ -153,12 +179,7 @@ static struct perun_error *open_runs(struct perun_store *store, const char *name
 	AUTO(perun_profile) *profile = NULL;
 	TRY(drop_failed(store, runs, &failed));
 	TRY(load_runs(store, name, runs, options, &profile));
-	if (failed == all)
-		TRY(profile_warn(profile,
-				 "it has only failed runs, which may lack part of the work"));
-	else if (failed)
-		TRY(profile_warn(profile, "%zu of its %zu runs failed, and are left out", failed,
-				 all));
+	TRY(warn_of_failed_runs(profile, failed, all));
 	*ret = TAKE(profile);
 	return NULL;
 }
@@ -195,6 +216,8 @@ static struct perun_error *open_stored(struct perun_store *store, const char *na
 struct perun_error *profile_open(struct perun_store *store, const char *name,
 				 const struct open_options *options, struct perun_profile **ret)
 {
+	if (options->source)
+		return options->source->open(options->source, name, options, ret);
 	if (name_is_path(name))
 		return open_file(name, options, ret);
 	bool is_file = name_may_be_file(name);

@@ -12,24 +12,27 @@ void series_release(struct series *series)
 	}
 }
 
-/*
- * Folded stacks do not say how many samples they rest on. A weight is a count, unless many
- * weights are all multiples of one large number, which is then the period.
- */
-double metric_quantum(const struct metric *metric)
+uint64_t period_of_weights(uint64_t divisor, uint64_t count)
 {
 	enum {
 		MANY = 20,
 		LARGE = 1000
 	};
+	return divisor >= LARGE && count >= MANY ? divisor : 1;
+}
+
+double metric_quantum(const struct metric *metric)
+{
 	if (metric->noise != PERUN_SAMPLED)
 		return 0;
 	if (metric->samples)
 		return fabs((double)metric->total) / (double)metric->samples;
+	if (metric->merged)
+		return (double)period_of_weights(metric->merged->divisor, metric->merged->count);
 	uint64_t divisor = 0;
-	for (size_t i = 0; i < metric->costs.count && (!divisor || divisor >= LARGE); i++)
+	for (size_t i = 0; i < metric->costs.count && divisor != 1; i++)
 		divisor = greatest_common_divisor(divisor, magnitude_of(metric->costs.at[i].value));
-	return divisor >= LARGE && metric->costs.count >= MANY ? (double)divisor : 1;
+	return (double)period_of_weights(divisor, metric->costs.count);
 }
 
 /** Which row a cost goes into. With neither, there is only one. */
@@ -37,25 +40,52 @@ struct row_choice {
 	const uint32_t *by_function, *by_node;
 };
 
+/* NONE for a cost that belongs to no function. */
+static uint32_t row_of(const struct perun_profile *profile, struct row_choice choice, uint32_t node)
+{
+	if (choice.by_function)
+		return node == PERUN_ROOT ? NONE : choice.by_function[node_owner(profile, node)];
+	return choice.by_node ? choice.by_node[node] : 0;
+}
+
+static struct perun_error *split_elsewhere(struct series *series, const struct metric_pair *pair,
+					   enum side side, struct row_choice choice)
+{
+	const struct perun_profile *profile = pair->profiles[side];
+	const struct metric *metric = pair->of[side];
+	SCOPED_VEC cost_share_vec shares = { 0 };
+	vec_for_each(cost, &metric->costs) {
+		struct cost_share share = { (uint32_t)profile->threads.at[cost->thread].tid,
+					    row_of(profile, choice, cost->place), cost->value };
+		if (share.row != NONE)
+			TRY(vec_push(&shares, share));
+	}
+	return metric->merged->split(metric->merged, &(struct cost_split){ shares, series->count,
+									   series->runs[side],
+									   series->costs[side] });
+}
+
 static struct perun_error *split_into_runs(struct series *series, const struct metric_pair *pair,
 					   enum side side, struct row_choice choice)
 {
 	const struct perun_profile *profile = pair->profiles[side];
 	uint32_t runs = series->runs[side], seen = 0;
-	/* By run: 1 plus its place among those with this metric. */
+	if (pair->of[side]->merged)
+		return split_elsewhere(series, pair, side, choice);
+	/* By run: 1 plus its place among those with costs of this metric. */
 	AUTO_FREE uint32_t *column = NULL;
 	TRY(ALLOCATE(column, profile->runs.count));
+	vec_for_each(cost, &pair->of[side]->costs)
+		column[profile->threads.at[cost->thread].run] = 1;
+	for (size_t run = 0; run < profile->runs.count; run++)
+		if (column[run])
+			column[run] = seen = MIN(seen + 1, runs);
 	vec_for_each(cost, &pair->of[side]->costs) {
-		uint32_t *run = &column[profile->threads.at[cost->thread].run];
-		*run = *run ? *run : MIN(seen + 1, runs);
-		seen = MAX(seen, *run);
-		if (choice.by_function && cost->place == PERUN_ROOT)
-			continue;
-		size_t row = choice.by_function
-				     ? choice.by_function[node_owner(profile, cost->place)]
-			     : choice.by_node ? choice.by_node[cost->place]
-					      : 0;
-		series->costs[side][row * runs + *run - 1] += (double)cost->value;
+		size_t row = row_of(profile, choice, cost->place);
+		if (row != NONE)
+			series->costs[side][row * runs +
+					    column[profile->threads.at[cost->thread].run] - 1] +=
+				(double)cost->value;
 	}
 	return NULL;
 }

@@ -97,3 +97,9 @@ void series_release(struct series *series);
 
 /** The cost of one sample, over all of a sampled @metric, in its stored unit. Else 0. */
 double metric_quantum(const struct metric *metric);
+
+/**
+ * Folded stacks do not say how many samples they rest on. A weight is a count, unless many
+ * weights are all multiples of one large @divisor, which is then the period.
+ */
+uint64_t period_of_weights(uint64_t divisor, uint64_t count);

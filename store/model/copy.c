@@ -190,6 +190,7 @@ static struct perun_error *copy_metrics(struct copier *copier)
 			return too_large(old->name);
 		struct metric *copy = &builder->profile->metrics.at[copier->metrics[i]];
 		copy->runs = (copier->metrics[i] < before ? copy->runs : 0) + old->runs;
+		copy->merged = old->merged;
 		copier->factors[i] = power_of_ten(copy->scale - old->scale);
 	}
 	for (size_t i = 0; i < copier->from->metrics.count; i++)

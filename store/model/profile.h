@@ -152,6 +152,33 @@ enum combination {
 	COMBINE_PEAK, /* sums within a tree, and takes the maximum across processes */
 };
 
+struct cost_share {
+	uint32_t origin, row;
+	int64_t value;
+};
+
+typedef VEC(struct cost_share) cost_share_vec;
+
+/** Asks for some sums in each run. */
+struct cost_split {
+	/** Each cost that counts, with the row that it goes into. Its origin is its thread's id. */
+	cost_share_vec shares;
+	size_t row_count;
+	uint32_t runs;
+	double *sums; /* zeros; for each row, one for each run that has the metric */
+};
+
+/**
+ * For a metric whose runs were added up elsewhere. Threads then say only where a cost came from, so
+ * that whoever added it up can take it apart again, however stacks were filtered or matched since.
+ */
+struct merged_costs {
+	struct perun_error *(*split)(const struct merged_costs *costs,
+				     const struct cost_split *split);
+	uint64_t divisor,
+		count; /* the greatest common one of the runs' own costs, and how many those are */
+};
+
 struct metric {
 	const char *source, *name;
 	const char *label; /* the name, or source:name if another metric has that name too */
@@ -170,6 +197,7 @@ struct metric {
 	cost_vec costs;			   /* self cost by node */
 	cost_vec site_costs;		   /* the same cost by site, as far as sites are known */
 	struct function_cost *by_function; /* in place of those, in a profile that has no tree */
+	const struct merged_costs *merged; /* or NULL */
 };
 
 struct sample {

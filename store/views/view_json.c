@@ -82,7 +82,7 @@ static void reasons_json(struct json *json, unsigned reasons)
 	json_close(json, ']');
 }
 
-static void judgement_json(struct json *json, const struct judgement *judgement)
+void judgement_json(struct json *json, const struct judgement *judgement)
 {
 	json_string(json, "verdict", verdict_name(judgement->verdict));
 	json_string(json, "method", method_name(judgement->method));

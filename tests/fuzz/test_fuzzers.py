@@ -160,6 +160,11 @@ SEEDS = {
     "eh_frame": unwind_tables,
     "elf": lambda directory: [build_spinner(directory).read_bytes()],
     "figures": lambda _: ["# c\nspeed=1.5e3 ops/s higher\r\nsize = 7 lower exact\n"],
+    "fleet": lambda _: [
+        "web*,kernel=6.1,a\\,b!=c,age<7d,date>=2026-03-01T14:30",
+        "# a\nhttps://u:p@h:1/ http://h\n",
+        bytes(24) + b"\1n" + bytes(56) + b"\10" + bytes(8) + b"\1\1k\1\1v" + bytes(5)
+        + b"\1\1m" * 3 + (b"\1" + bytes(8)) * 9],
     "folded": lambda _: [FOLDED, FOLDED.encode("utf-16"), gzip.compress(FOLDED.encode(), mtime=0)],
     "gecko": lambda _: gecko.seeds(),
     "heap": lambda _: [ledger.crafted(2, [(0, 2), (2, 3), (3, 1)], [ledger.stack_hash([2, 3, 1])],
