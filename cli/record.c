@@ -13,11 +13,11 @@ static const struct own_options options = {
 	  (const struct option_spec[]){
 		  OPTION_IN(
 			  record_choices, "with", 0, "COLLECTOR,...", with,
-			  "perf (default), time, itt, valgrind, heap, gdb, callgrind, cachegrind, massif, dhat, memcheck"),
+			  "perf (default), time, itt, llvm, valgrind, heap, gdb, callgrind, cachegrind, massif, dhat, memcheck"),
 		  OPTION_IN(record_choices, "versus", 0, "NAME", versus,
 			    "take turns with the command after '" SEPARATOR "', stored as NAME"),
 		  OPTION_IN(record_choices, "start-paused", 0, NULL, start_paused,
-			    "with perf, valgrind or itt: count nothing until resumed"),
+			    "with perf, valgrind, llvm or itt: count nothing until resumed"),
 		  { 0 },
 	  } },
 	sizeof(struct record_choices),
