@@ -29,7 +29,7 @@ endif
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all clean deps demo lint install install-integration
+.PHONY: all clean deps demo lint install install-integration uninstall uninstall-integration dist
 .DELETE_ON_ERROR:
 .SECONDARY:
 all:
@@ -67,6 +67,21 @@ lint:
 	contrib/deps/install lint
 	$(MAKE) $(JOBS) $(GENERATED)
 	$(MAKE) $(JOBS) run-lint
+
+# An install into a scratch directory says what to remove, so there is no list to keep.
+uninstall: UNINSTALL := install
+uninstall-integration: UNINSTALL := install install-integration
+uninstall uninstall-integration:
+	stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT && \
+	$(MAKE) $(UNINSTALL) DESTDIR="$$stage" && \
+	find "$$stage" ! -type d -printf '%P\0' | xargs -0 -I{} rm -f -- "$(DESTDIR)/{}" && \
+	find "$$stage" -depth -type d -regex "$$stage$(PREFIX)/\(lib\|share\|share/doc\)/perun\(/.*\)?" -printf '%P\0' | \
+		xargs -0 -I{} sh -c '[ ! -d "$$1" ] || rmdir --ignore-fail-on-non-empty "$$1"' - "$(DESTDIR)/{}"
+
+dist:
+	mkdir -p $(BUILD)
+	git archive --prefix=perun-$(VERSION)/ -o $(BUILD)/perun-$(VERSION).tar.gz HEAD
+	echo $(BUILD)/perun-$(VERSION).tar.gz
 
 clean:
 	rm -rf $(BUILD)

@@ -1,4 +1,4 @@
-/* Subcommands and their options. One table gives both the parser and --help. */
+/* Subcommands and their options. One table gives the parser, --help, man pages and completion. */
 #pragma once
 
 #include "engine/open.h"
@@ -116,19 +116,28 @@ struct command {
 	struct perun_error *(*run_words)(char **words);
 };
 
-extern const struct command record_command, import_command, list_command, rm_command,
-	report_command, diff_command, merge_command, loops_command, export_command;
+extern const struct command record_command, ktrace_command, import_command, list_command,
+	log_command, bisect_command, rm_command, report_command, diff_command, check_command,
+	explain_command, verify_command, query_command, sql_command, merge_command, loops_command,
+	paths_command, export_command, fleet_command, gdb_command, callgraph_command,
+	reconstruct_command, cc_command, cxx_command, predict_command, advise_command,
+	completion_command, manual_command;
 
-extern const struct command log_command, bisect_command, query_command, sql_command;
+#define FIRST_STEPS                               \
+	"  perun record --name before -- ./app\n" \
+	"  perun record --name after -- ./app\n"  \
+	"  perun diff before after\n"
 
-extern const struct command paths_command, check_command, verify_command, ktrace_command;
+/* commands.c */
 
-extern const struct command explain_command;
-extern const struct command gdb_command, fleet_command;
-extern const struct command advise_command;
-extern const struct command cc_command, cxx_command;
-extern const struct command callgraph_command, reconstruct_command;
-extern const struct command predict_command;
+/** In the order of --help, and ended by NULL. */
+extern const struct command *const commands[];
+/** Counts subcommands too, each after its command. NULL after the last. */
+const struct command *nth_command(size_t index);
+/** All of a command's groups of options, in the order of --help. NULL after the last. */
+const struct option_group *nth_group(const struct command *command, size_t index);
+/** "push" for "fleet push". */
+const char *last_word(const struct command *command);
 
 /* options.c */
 

@@ -6,33 +6,19 @@
 #include "cli/console.h"
 #include "views/messages.h"
 
-static const struct command *const commands[] = {
-	&record_command,    &ktrace_command,	  &import_command, &list_command,  &log_command,
-	&bisect_command,    &rm_command,	  &report_command, &diff_command,  &check_command,
-	&explain_command,   &verify_command,	  &query_command,  &sql_command,   &merge_command,
-	&loops_command,	    &paths_command,	  &export_command, &fleet_command, &gdb_command,
-	&callgraph_command, &reconstruct_command, &cc_command,	   &cxx_command,   &predict_command,
-	&advise_command,
-};
-
 static void print_help(FILE *out)
 {
 	fputs("usage: perun COMMAND [OPTION...] [ARGUMENT...]\n\n"
 	      "Perun tells what got slower, and by how much.\n\n",
 	      out);
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		fprintf(out, "  %-11s %s\n", commands[i]->name, commands[i]->summary);
-	fputs("\nTo begin:\n"
-	      "  perun record --name before -- ./app\n"
-	      "  perun record --name after -- ./app\n"
-	      "  perun diff before after\n\n"
-	      "'perun COMMAND --help' has the options.\n",
-	      out);
+	for (size_t i = 0; commands[i]; i++)
+		fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\nTo begin:\n" FIRST_STEPS "\n'perun COMMAND --help' has the options.\n", out);
 }
 
 static struct perun_error *find_command(const char *name, const struct command **ret)
 {
-	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+	for (size_t i = 0; commands[i]; i++) {
 		*ret = commands[i];
 		if (!strcmp(commands[i]->name, name))
 			return NULL;
@@ -48,7 +34,7 @@ static struct perun_error *find_subcommand(const char *word, const struct comman
 	if (!word || !strcmp(word, "--help") || !strcmp(word, "-h"))
 		return NULL;
 	for (*command = outer->subcommands; (*command)->name; ++*command)
-		if (!strcmp(strchr((*command)->name, ' ') + 1, word))
+		if (!strcmp(last_word(*command), word))
 			return NULL;
 	return fail("unknown command '%s %s'; see 'perun %s --help'", outer->name, word,
 		    outer->name);

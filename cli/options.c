@@ -221,9 +221,7 @@ void print_command_help(const struct command *command)
 	       command->description);
 	for (const struct command *inner = command->subcommands; inner && inner->name; inner++)
 		printf("%s  %-8s %s\n", inner == command->subcommands ? "\nCommands:\n" : "",
-		       strchr(inner->name, ' ') + 1, inner->summary);
-	for (size_t i = 0; command->own_options && command->own_options(i); i++)
-		print_group(&command->own_options(i)->group);
-	for (size_t i = 0; i < COUNT_OF(command->groups) && command->groups[i]; i++)
-		print_group(command->groups[i]);
+		       last_word(inner), inner->summary);
+	for (size_t i = 0; nth_group(command, i); i++)
+		print_group(nth_group(command, i));
 }

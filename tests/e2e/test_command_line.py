@@ -13,7 +13,7 @@ def test_each_command_has_help(perun):
     for command in commands:
         text = perun(command, "--help").stdout
         assert text.startswith(f"usage: perun {command}")
-        assert "--store" in text or command in ("cc", "c++")
+        assert "--store" in text or command in ("cc", "c++", "completion")
         assert perun("help", command).stdout == text
     assert perun(status=2).stderr.startswith("usage: perun")
     assert re.fullmatch(r"perun \d+\.\d+\.\d+\n", perun("--version").stdout)

@@ -10,11 +10,15 @@ from support.perun import BUILD, ROOT, Perun
 from support.programs import output_of
 
 
+def make(stage, *targets):
+    output_of("make", "-s", "-C", ROOT, f"BUILD={BUILD}", f"DESTDIR={stage}", "PREFIX=/opt/perun",
+              *targets, env={"PATH": os.environ["PATH"]})
+
+
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     stage = tmp_path_factory.mktemp("staging area")
-    output_of("make", "-s", "-C", ROOT, f"BUILD={BUILD}", f"DESTDIR={stage}", "PREFIX=/opt/perun",
-              "install", env={"PATH": os.environ["PATH"]})
+    make(stage, "install")
     return stage / "opt/perun"
 
 
@@ -63,3 +67,20 @@ def test_a_program_marks_a_task_with_the_installed_itt_library(prefix, tmp_path)
     perun("record", "--with", "itt", "./marked", env={"LD_LIBRARY_PATH": prefix / "lib"})
     assert perun.folded("--metric", "task_count", "marked") == {"mine": 1}
     assert (prefix / "share/perun/julia/Perun/src/Perun.jl").exists()
+
+
+def test_man_pages_and_completion_are_where_their_readers_look(prefix):
+    assert {"man/man1/perun.1", "man/man1/perun-fleet-push.1", "bash-completion/completions/perun",
+            "zsh/site-functions/_perun"} <= {
+                str(path.relative_to(prefix / "share")) for path in prefix.glob("share/**/*")}
+
+
+def test_uninstall_leaves_what_is_not_ours(tmp_path):
+    stage = tmp_path / "staging area"
+    make(stage, "install", "install-integration")
+    others = {stage / "opt/perun/bin/other", stage / "opt/perun/share/perun/mine"}
+    for path in others:
+        path.touch()
+    make(stage, "uninstall-integration")
+    assert {path for path in stage.rglob("*") if path.is_symlink() or path.is_file()} == others
+    assert not (stage / "opt/perun/lib/perun").exists()
