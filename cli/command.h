@@ -120,13 +120,17 @@ extern const struct command record_command, ktrace_command, import_command, list
 	log_command, bisect_command, rm_command, report_command, diff_command, check_command,
 	explain_command, verify_command, query_command, sql_command, merge_command, loops_command,
 	paths_command, export_command, fleet_command, gdb_command, callgraph_command,
-	reconstruct_command, cc_command, cxx_command, predict_command, advise_command,
-	completion_command, manual_command;
+	reconstruct_command, cc_command, cxx_command, predict_command, advise_command, fsck_command,
+	doctor_command, completion_command, manual_command;
 
 #define FIRST_STEPS                               \
 	"  perun record --name before -- ./app\n" \
 	"  perun record --name after -- ./app\n"  \
 	"  perun diff before after\n"
+
+#define NO_KTRACE                                                                     \
+	"this perun was built without ktrace; on x86-64, install clang, bpftool and " \
+	"libbpf-dev, and build it again"
 
 /* commands.c */
 

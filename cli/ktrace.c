@@ -54,8 +54,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	return ktrace_run(arguments, choices, &recording, store, status);
 #else
 	(void)store, (void)status;
-	return fail("this perun was built without ktrace; on x86-64, install clang, bpftool and "
-		    "libbpf-dev, and build it again");
+	return fail(NO_KTRACE);
 #endif
 }
 

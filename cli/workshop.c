@@ -84,13 +84,7 @@ struct perun_error *workshop_open(struct workshop *workshop)
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
 		if (signal(stop_signals[i], stop) == SIG_IGN)
 			signal(stop_signals[i], SIG_IGN);
-	AUTO_FREE char *parent = realpath(temporary_directory(), NULL), *directory = NULL;
-	TRY(format_string(&directory, "%s/perun-bisect-XXXXXX",
-			  parent ? parent : temporary_directory()));
-	if (!mkdtemp(directory))
-		return fail("cannot make a directory in '%s': %m; set TMPDIR",
-			    temporary_directory());
-	workshop->directory = TAKE(directory);
+	TRY(make_temporary_directory("perun-bisect", &workshop->directory));
 	return format_string(&workshop->log, "%s/log", workshop->directory);
 }
 

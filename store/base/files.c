@@ -60,6 +60,16 @@ const char *temporary_directory(void)
 	return access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
 }
 
+struct perun_error *make_temporary_directory(const char *prefix, char **ret)
+{
+	AUTO_FREE char *pattern = NULL;
+	TRY(format_string(&pattern, "%s/%s-XXXXXX", temporary_directory(), prefix));
+	if (!mkdtemp(pattern) || !(*ret = realpath(pattern, NULL)))
+		return fail("cannot make a directory in '%s': %m; set TMPDIR",
+			    temporary_directory());
+	return NULL;
+}
+
 struct perun_error *temporary_file(int *ret)
 {
 	AUTO_FREE char *path = NULL;

@@ -20,6 +20,9 @@ const char *temporary_directory(void);
 /** A file that has no name, and vanishes when it is closed. */
 struct perun_error *temporary_file(int *ret) MUST_CHECK;
 
+/** A new directory that only the user can enter. The path is absolute. */
+struct perun_error *make_temporary_directory(const char *prefix, char **ret) MUST_CHECK;
+
 /** Make the directories above @path. Under sudo they go to the user who called it. */
 struct perun_error *make_parents(const char *path) MUST_CHECK;
 

@@ -60,6 +60,14 @@ static struct perun_error *absorb(struct perun_store *store, struct perun_store 
 	return NULL;
 }
 
+struct perun_error *store_absorb_runs(struct perun_store *store, struct perun_store *other,
+				      const identified_run_vec *runs, struct absorbed *ret)
+{
+	*ret = (struct absorbed){ 0 };
+	TRY(store_begin_write(store));
+	return store_end(store, absorb(store, other, runs, ret));
+}
+
 struct source {
 	struct perun_store *store;
 	identified_run_vec runs;

@@ -92,7 +92,7 @@ struct perun_error *store_failure(struct perun_store *store)
 			    store->path, system_error ? strerror(system_error) : detail);
 	default:
 		return fail(
-			"store '%s' is damaged (%s); restore it from a copy, or start a new one",
+			"store '%s' is damaged (%s); restore it from a copy, or try 'perun fsck'",
 			store->path, detail);
 	}
 }
@@ -134,6 +134,17 @@ static struct perun_error *connect_to_file(struct perun_store *store)
 	}
 	configure(store->db);
 	return NULL;
+}
+
+struct perun_error *store_tolerate_damage(struct perun_store *store)
+{
+	TRY(connect_to_file(store));
+	if (!store->db)
+		return NULL;
+	/* Only in this mode does SQLite open a file that is shorter than its header says. */
+	sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 0, NULL);
+	sqlite3_db_config(store->db, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+	return execute(store, "PRAGMA query_only = ON");
 }
 
 /* Call it inside a transaction, as another writer may be making the tables. */

@@ -35,6 +35,13 @@ struct perun_error *store_borrow(sqlite3 *db, struct perun_store **ret) MUST_CHE
 struct perun_error *store_connect_again(struct perun_store *store, bool may_write,
 					sqlite3 **ret) MUST_CHECK;
 
+/** Let reads go on in a file that is cut short, and forbid writes. */
+struct perun_error *store_tolerate_damage(struct perun_store *store) MUST_CHECK;
+
+/** Fail unless the table function_cost has, for @run, what would be written of @packed. */
+struct perun_error *store_check_function_costs(struct perun_store *store, int64_t run,
+					       const struct packed_run *packed) MUST_CHECK;
+
 /** Take the write lock, making the file and its tables if need be. */
 struct perun_error *store_begin_write(struct perun_store *store) MUST_CHECK;
 

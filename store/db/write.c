@@ -248,6 +248,28 @@ static struct perun_error *write_functions(struct perun_store *store, int64_t ru
 	return NULL;
 }
 
+struct perun_error *store_check_function_costs(struct perun_store *store, int64_t run,
+					       const struct packed_run *packed)
+{
+	int64_t stored = 0;
+	TRY(sql_int(store, &stored, "SELECT count(*) FROM function_cost WHERE run = ?",
+		    SQL_INT(run)));
+	bool agree = (size_t)stored == packed->function_costs.count;
+	vec_for_each(row, &packed->function_costs) {
+		int64_t found = 0;
+		TRY(sql_int(
+			store, &found,
+			"SELECT 1 FROM run_function JOIN function_cost USING (run, function) WHERE run = ? "
+			"AND position = ? AND metric = ? AND self = ? AND total = ? AND samples = ?",
+			SQL_INT(run), SQL_INT(row->function), SQL_INT(row->metric),
+			SQL_INT(row->cost.self), SQL_INT(row->cost.total),
+			SQL_INT(row->cost.samples)));
+		agree &= found != 0;
+	}
+	return agree ? NULL
+		     : fail("its costs by function differ from its stacks, which a rescue mends");
+}
+
 static struct perun_error *write_columns(struct perun_store *store, int64_t run,
 					 const struct packed_columns *columns)
 {

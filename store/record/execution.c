@@ -20,12 +20,7 @@ int64_t monotonic_time(void)
 
 struct perun_error *execution_prepare(struct execution *execution)
 {
-	AUTO_FREE char *pattern = NULL;
-	TRY(format_string(&pattern, "%s/perun-XXXXXX", temporary_directory()));
-	/* The path is absolute, as the program may change its directory. */
-	if (!mkdtemp(pattern) || !(execution->directory = realpath(pattern, NULL)))
-		return fail("cannot make a directory in '%s': %m; set TMPDIR",
-			    temporary_directory());
+	TRY(make_temporary_directory("perun", &execution->directory));
 	if (execution->recording->as_sudo_user)
 		give_to_sudo_user(execution->directory);
 	for (const char *const *word = execution->command; word && *word; word++)
