@@ -20,12 +20,16 @@ static double square(double x)
 	return x * x;
 }
 
+/* Rounding must not set equal values apart from their mean, nor let the order of counts matter. */
 static double mean_of(const double *values, size_t count)
 {
 	double sum = 0;
-	for (size_t i = 0; i < count; i++)
-		sum += values[i] - values[0];
-	return values[0] + sum / (double)count;
+	bool varies = false;
+	for (size_t i = 0; i < count; i++) {
+		sum += values[i];
+		varies |= values[i] != values[0];
+	}
+	return varies ? sum / (double)count : values[0];
 }
 
 static double squares_about(double mean, const double *values, size_t count)
