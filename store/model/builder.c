@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "model/costs.h"
+
 struct perun_error *builder_create(struct perun_builder **ret)
 {
 	AUTO(perun_builder) *builder = NULL;
@@ -90,6 +92,25 @@ struct perun_error *builder_tally(struct perun_builder *builder, uint32_t metric
 	    metrics[tally].tally == NONE) {
 		metrics[metric].tally = tally;
 		metrics[tally].derived = true;
+	}
+	return NULL;
+}
+
+struct perun_error *builder_end_tallies(struct perun_builder *builder)
+{
+	struct perun_profile *profile = builder->profile;
+	TRY(add_sample_costs(profile, builder->uncosted));
+	builder->uncosted.first = builder->uncosted.end = profile->samples.count;
+	vec_for_each(metric, &profile->metrics) {
+		uint32_t tally = metric->tally;
+		metric->tally = NONE;
+		metric->derived = false;
+		if (tally == NONE)
+			continue;
+		vec_for_each(cost, &metric->costs)
+			TRY(builder_cost(builder, tally, count_of_cost(*cost)));
+		vec_for_each(cost, &metric->site_costs)
+			TRY(builder_site_cost(builder, tally, count_of_cost(*cost)));
 	}
 	return NULL;
 }

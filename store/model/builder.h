@@ -122,6 +122,16 @@ struct perun_error *stack_too_deep(void) MUST_CHECK;
 
 struct perun_error *builder_cost(struct perun_builder *builder, uint32_t metric,
 				 struct cost cost) MUST_CHECK;
+
+/** Runs for which this does not hold can be added only after builder_end_tallies(). */
+static inline bool metrics_tally_alike(const struct metric *a, const struct metric *b)
+{
+	return a->derived == b->derived && (a->tally == NONE) == (b->tally == NONE);
+}
+
+/** Give each derived metric its counts so far as costs of its own, and make it a plain one. */
+struct perun_error *builder_end_tallies(struct perun_builder *builder) MUST_CHECK;
+
 /** Say where in the code a cost arose that builder_cost() was given too. */
 struct perun_error *builder_site_cost(struct perun_builder *builder, uint32_t metric,
 				      struct cost cost) MUST_CHECK;

@@ -9,6 +9,7 @@ struct copier {
 	const struct selection *selection;
 	size_t first_run;
 	bool adds_thread_frames;
+	bool ends_tallies; /* derived metrics are copied like any other */
 	uint32_t *functions, *nodes, *threads, *sites;
 	uint32_t *path;	   /* scratch space for a stack */
 	uint32_t *metrics; /* plain new ids */
@@ -191,8 +192,12 @@ static struct perun_error *copy_metrics(struct copier *copier)
 		struct metric *copy = &builder->profile->metrics.at[copier->metrics[i]];
 		copy->runs = (copier->metrics[i] < before ? copy->runs : 0) + old->runs;
 		copy->merged = old->merged;
+		copier->ends_tallies |=
+			copier->metrics[i] < before && !metrics_tally_alike(copy, old);
 		copier->factors[i] = power_of_ten(copy->scale - old->scale);
 	}
+	if (copier->ends_tallies)
+		return builder_end_tallies(builder);
 	for (size_t i = 0; i < copier->from->metrics.count; i++)
 		if (copier->from->metrics.at[i].tally != NONE)
 			TRY(builder_tally(builder, copier->metrics[i]));
@@ -209,7 +214,7 @@ static bool sites_from_samples(const struct copier *copier)
 static struct perun_error *copy_costs(struct copier *copier, uint32_t index)
 {
 	const struct metric *metric = &copier->from->metrics.at[index];
-	if (metric->derived || copier->selection->by_time)
+	if ((metric->derived && !copier->ends_tallies) || copier->selection->by_time)
 		return NULL;
 	vec_for_each(old, &metric->costs) {
 		struct cost cost = *old;
@@ -269,6 +274,15 @@ static struct perun_error *copy_sample(struct copier *copier, size_t index)
 	TRY(place_sample(copier, index, &sample));
 	TRY(map_site(copier, &sample.site));
 	TRY(map_value(copier, sample.metric, &sample.value));
+	uint32_t tally = copier->from->metrics.at[sample.metric].tally;
+	if (copier->ends_tallies && tally != NONE) {
+		struct cost count = { sample.node, sample.thread, 1, 1 };
+		if (copier->selection->by_time)
+			TRY(builder_cost(builder, copier->metrics[tally], count));
+		count.place = sample.site;
+		if (sample.site && sites_from_samples(copier))
+			TRY(builder_site_cost(builder, copier->metrics[tally], count));
+	}
 	sample.metric = (uint16_t)copier->metrics[sample.metric];
 	if (copier->selection->by_time)
 		return builder_sample(builder, &sample, true);

@@ -88,8 +88,7 @@ static struct perun_error *append_counts(cost_vec *counts, const cost_vec *costs
 {
 	TRY(vec_reserve(counts, costs->count));
 	vec_for_each(cost, costs)
-		counts->at[counts->count++] =
-			(struct cost){ cost->place, cost->thread, cost->samples, cost->samples };
+		counts->at[counts->count++] = count_of_cost(*cost);
 	return NULL;
 }
 

@@ -34,6 +34,13 @@ static inline struct cost cost_read(struct cost_reader *reader, uint32_t place)
 	return sum;
 }
 
+/** What @cost adds to the metric that counts its samples. */
+static inline struct cost count_of_cost(struct cost cost)
+{
+	cost.value = cost.samples;
+	return cost;
+}
+
 /** Sort @costs by place and thread, and add up the entries of each pair. */
 struct perun_error *costs_combine(cost_vec *costs) MUST_CHECK;
 
