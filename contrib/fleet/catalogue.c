@@ -8,6 +8,7 @@ static void fleet_run_release(struct fleet_run *run)
 {
 	run_release(&run->run);
 	vec_release(&run->metrics);
+	vec_release(&run->error_kinds);
 }
 
 void catalogue_release(struct catalogue *catalogue)
@@ -52,15 +53,41 @@ static void put_metrics(struct wire *wire, const struct perun_profile *profile)
 	PUT_ALL(&profile->metrics, put_number, each->costs.count);
 }
 
-void put_run(struct wire *wire, uint64_t upload, uint64_t identity,
-	     const struct perun_profile *profile)
+static struct perun_error *put_error_kinds(struct wire *wire, const struct perun_profile *profile)
+{
+	SCOPED(string_pool) kinds = { 0 };
+	uint32_t unused;
+	vec_for_each(metric, &profile->metrics)
+		for (size_t i = 0; has_error_kinds(metric) && i < metric->costs.count; i++)
+			TRY(string_id(&kinds,
+				      span_of(profile->threads.at[metric->costs.at[i].thread].task),
+				      &unused));
+	PUT_ALL(&kinds.strings, put_text, each->at);
+	return NULL;
+}
+
+/*
+ * The first run decides the default metric, so a store's runs keep their order, though an import
+ * may have any date. Those of different stores go by date.
+ */
+static int64_t position_of(const struct identified_run *run)
+{
+	enum {
+		ID_BITS = 24
+	};
+	int64_t date = MIN(MAX(run->latest_date, 0), INT64_MAX >> ID_BITS);
+	return date << ID_BITS | (run->id & ((1 << ID_BITS) - 1));
+}
+
+struct perun_error *put_run(struct wire *wire, uint64_t upload, const struct identified_run *stored,
+			    const struct perun_profile *profile)
 {
 	const struct run *run = profile->runs.at;
 	const int64_t numbers[] = { run->date,	run->exit_status,  run->failed,	 run->dirty,
 				    run->timed, run->clock_origin, run->duration };
 	put_number(wire, upload);
-	put_number(wire, identity);
-	put_number(wire, run->id);
+	put_number(wire, stored->identity);
+	put_number(wire, position_of(stored));
 	put_text(wire, run->name);
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		put_number(wire, numbers[i]);
@@ -75,6 +102,7 @@ void put_run(struct wire *wire, uint64_t upload, uint64_t identity,
 	PUT_ALL(&run->losses, put_number, each->count);
 	PUT_ALL(&run->losses, put_text, each->message);
 	put_metrics(wire, profile);
+	return put_error_kinds(wire, profile);
 }
 
 static struct perun_error *take_count(struct cursor *row, size_t count)
@@ -140,6 +168,8 @@ static struct perun_error *take_metrics(struct string_pool *strings, struct curs
 	TAKE_NUMBERS(&run->metrics, metric.samples);
 	TAKE_NUMBERS(&run->metrics, divisor);
 	TAKE_NUMBERS(&run->metrics, count);
+	TRY(vec_resize(&run->error_kinds, next_length(*row)));
+	TAKE_TEXTS(&run->error_kinds, name);
 	return NULL;
 }
 
@@ -165,7 +195,7 @@ struct perun_error *catalogue_read_row(void *context, struct cursor *row)
 	struct run *run = &found.run;
 	run_init(run);
 	found.identity = take_id(row);
-	take_number(row); /* its position, which only orders runs of the same second */
+	take_number(row); /* its position */
 	TRY(KEEP_TEXT(&run->name));
 	run->date = take_number(row);
 	run->exit_status = (int)take_number(row);
@@ -195,7 +225,7 @@ struct perun_error *catalogue_select(struct client *client, const char *selector
 	TRY(selector_to_sql(selector, time(NULL), &condition));
 	TRY(format_string(&sql,
 			  "SELECT * FROM perun.run WHERE %s AND date < %" PRId64
-			  " ORDER BY date, position, upload FORMAT RowBinary",
+			  " ORDER BY position, identity, upload FORMAT RowBinary",
 			  condition, before));
 	return client_run(client, &(struct request){ sql, .read = catalogue_read_row, ret,
 						     .reads_whole = true });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "contrib/fleet/ids.h"
+#include "db/archive.h"
 #include "model/builder.h"
 
 struct run_metric {
@@ -9,14 +10,19 @@ struct run_metric {
 	uint64_t divisor, count; /* of its costs, as in struct merged_costs */
 };
 
+struct error_kind {
+	const char *name;
+};
+
 struct fleet_run {
 	uint64_t upload, identity;
 	struct run run;
 	VEC(struct run_metric) metrics;
+	VEC(struct error_kind) error_kinds;
 };
 
 struct catalogue {
-	VEC(struct fleet_run) runs; /* the oldest first */
+	VEC(struct fleet_run) runs; /* by their positions */
 	number_vec repeats;	    /* the further uploads of those runs */
 	struct id_set identities;
 	struct string_pool strings;
@@ -24,8 +30,8 @@ struct catalogue {
 
 void catalogue_release(struct catalogue *catalogue);
 
-void put_run(struct wire *wire, uint64_t upload, uint64_t identity,
-	     const struct perun_profile *profile);
+struct perun_error *put_run(struct wire *wire, uint64_t upload, const struct identified_run *stored,
+			    const struct perun_profile *profile) MUST_CHECK;
 /** A row_reader for whole answers, whose @context is a catalogue. */
 struct perun_error *catalogue_read_row(void *context, struct cursor *row) MUST_CHECK;
 

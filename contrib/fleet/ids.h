@@ -31,12 +31,25 @@ static inline uint64_t stack_content_id(uint64_t caller, uint64_t function)
 			   2 * sizeof(uint64_t));
 }
 
-/** Values of different scales are never added by the shards. */
+/** The shards never add values of different scales, nor samples that a tally counts to others. */
 static inline uint64_t metric_content_id(const struct metric *metric)
 {
 	uint64_t id = XXH3_64bits_withSeed(metric->source, strlen(metric->source),
-					   (uint64_t)metric->scale);
+					   (uint64_t)metric->scale |
+						   (uint64_t)(metric->tally != NONE) << 32);
 	return XXH3_64bits_withSeed(metric->name, strlen(metric->name), id);
+}
+
+/** The tasks of its costs are kinds of error, which must not be added up. */
+static inline bool has_error_kinds(const struct metric *metric)
+{
+	return !strcmp(metric->source, "memcheck");
+}
+
+/** The metric's id in the rows of "cost" that are of @kind. */
+static inline uint64_t kind_content_id(uint64_t metric, const char *kind)
+{
+	return *kind ? XXH3_64bits_withSeed(kind, strlen(kind), metric) : metric;
 }
 
 enum {

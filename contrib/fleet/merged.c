@@ -72,6 +72,11 @@ static struct perun_error *note_metric(struct merged_side *side, const struct fl
 	if (metric->derived)
 		return NULL;
 	TRY(add_part(merged, (struct metric_part){ metric_content_id(metric), factor }));
+	for (size_t i = 0; has_error_kinds(metric) && i < run->error_kinds.count; i++) {
+		uint64_t id =
+			kind_content_id(metric_content_id(metric), run->error_kinds.at[i].name);
+		TRY(add_part(merged, (struct metric_part){ id, factor }));
+	}
 	if (metric->tally == NONE)
 		return NULL;
 	TRY(find_merged(side, &run->metrics.at[metric->tally].metric, &tally));
@@ -90,29 +95,55 @@ static struct perun_error *find_scales(struct merged_side *side)
 	return NULL;
 }
 
+static struct perun_error *expect_rows(struct tree_request *request, const struct fleet_run *run,
+				       size_t own, const uint32_t *ids)
+{
+	const struct metric *metric = &run->metrics.at[own].metric;
+	uint32_t merged = ids[own], tally = metric->tally == NONE ? NONE : ids[metric->tally];
+	uint64_t id = metric_content_id(metric);
+	uint32_t whole, index;
+	TRY(id_set_add(&request->metric_ids, id, &whole));
+	TRY(vec_resize(&request->metrics, request->metric_ids.ids.count));
+	struct expected_metric *expected = &request->metrics.at[whole];
+	*expected = (struct expected_metric){
+		merged, metric->scale, expected->total + (uint64_t)metric->total, tally, whole, ""
+	};
+	for (size_t i = 0; has_error_kinds(metric) && i < run->error_kinds.count; i++) {
+		const char *kind = run->error_kinds.at[i].name;
+		TRY(id_set_add(&request->metric_ids, kind_content_id(id, kind), &index));
+		if (index == request->metrics.count)
+			TRY(vec_push(&request->metrics,
+				     (struct expected_metric){ merged, metric->scale, 0, tally,
+							       whole, kind }));
+	}
+	return NULL;
+}
+
 static struct perun_error *add_run(struct merged_side *side, const struct fleet_run *run,
 				   struct perun_builder *builder, struct tree_request *request)
 {
 	AUTO_FREE uint32_t *ids = NULL;
 	TRY(ALLOCATE(ids, run->metrics.count));
+	size_t known = builder->profile->metrics.count;
+	bool agrees = true;
 	TRY(builder_add_fleet_run(builder, run, ids));
+	for (size_t i = 0; i < run->metrics.count; i++)
+		agrees &= ids[i] >= known ||
+			  metrics_tally_alike(&builder->profile->metrics.at[ids[i]],
+					      &run->metrics.at[i].metric);
+	if (!agrees)
+		TRY(builder_end_tallies(builder));
 	put_number(&request->uploads, run->upload);
 	for (size_t i = 0; i < run->metrics.count; i++) {
 		const struct metric *metric = &run->metrics.at[i].metric;
 		struct merged_metric *merged;
-		uint32_t index;
 		TRY(note_metric(side, run, &run->metrics.at[i]));
 		TRY(find_merged(side, metric, &merged));
 		builder->profile->metrics.at[ids[i]].merged = &merged->costs;
-		if (metric->tally != NONE)
+		if (agrees && metric->tally != NONE)
 			TRY(builder_tally(builder, ids[i]));
-		if (metric->derived)
-			continue;
-		TRY(id_set_add(&request->metric_ids, metric_content_id(metric), &index));
-		TRY(vec_resize(&request->metrics, request->metric_ids.ids.count));
-		struct expected_metric *expected = &request->metrics.at[index];
-		*expected = (struct expected_metric){ ids[i], metric->scale,
-						      expected->total + (uint64_t)metric->total };
+		if (!metric->derived)
+			TRY(expect_rows(request, run, i, ids));
 	}
 	return NULL;
 }

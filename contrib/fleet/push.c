@@ -76,13 +76,16 @@ static struct perun_error *put_metric_costs(struct pusher *pusher, uint64_t uplo
 	AUTO_FREE struct cost *sums = NULL;
 	TRY(ALLOCATE(sums, profile->functions.count + 1));
 	for (struct cost_reader reader = cost_reader_of(&metric->costs); reader.at != reader.end;) {
-		struct cost cost = cost_read(&reader, reader.at->place);
+		bool has_kind = has_error_kinds(metric);
+		struct cost cost = has_kind ? *reader.at++ : cost_read(&reader, reader.at->place);
+		const char *kind = has_kind ? profile->threads.at[cost.thread].task : "";
 		struct cost *sum =
 			&sums[cost.place == PERUN_ROOT ? profile->functions.count
 						       : node_owner(profile, cost.place)];
 		sum->value += cost.value;
 		sum->samples += cost.samples;
-		put_cost(&pusher->rows[COST], upload, id, ids->of_node[cost.place], cost);
+		put_cost(&pusher->rows[COST], upload, kind_content_id(id, kind),
+			 ids->of_node[cost.place], cost);
 	}
 	put_number(&pusher->rows[FUNCTION_COST], upload);
 	put_number(&pusher->rows[FUNCTION_COST], id);
@@ -136,8 +139,7 @@ static struct perun_error *put_upload(struct pusher *pusher, const struct identi
 		put_number(&pusher->rows[CODE], ids.of_function[i]);
 		put_number(&pusher->rows[CODE], profile->functions.at[i].code_hash);
 	}
-	put_run(&pusher->rows[RUN], upload, (uint64_t)run->identity, profile);
-	return NULL;
+	return put_run(&pusher->rows[RUN], upload, run, profile);
 }
 
 /* Push the runs from @first on, as many as make a batch. Only a run's own row may come twice. */

@@ -28,5 +28,6 @@ run (upload UInt64, identity UInt64, position Int64, name String, date Int64,
 	metric_sources Array(String), metric_names Array(String), metric_units Array(String),
 	metric_noises Array(Int64), metric_combinations Array(Int64), metric_directions Array(Int64),
 	metric_scales Array(Int64), metric_tallies Array(Int64), metric_totals Array(Int64),
-	metric_samples Array(Int64), metric_divisors Array(UInt64), metric_counts Array(UInt64))
+	metric_samples Array(Int64), metric_divisors Array(UInt64), metric_counts Array(UInt64),
+	error_kinds Array(String))
 ENGINE = MergeTree ORDER BY (name, date) SETTINGS index_granularity = 1024;

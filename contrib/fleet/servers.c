@@ -2,6 +2,17 @@
 
 #include "base/decode.h"
 
+/* A '/' in a password would make the user's name the host. */
+static bool is_address(struct span word)
+{
+	if (!span_drop_prefix(&word, "http://") && !span_drop_prefix(&word, "https://"))
+		return false;
+	const char *path = memchr(word.at, '/', word.length);
+	return !memchr(word.at, '\0', word.length) && !memchr(word.at, '?', word.length) &&
+	       !memchr(word.at, '#', word.length) &&
+	       !(path && memchr(path, '@', (size_t)(word.at + word.length - path)));
+}
+
 struct perun_error *read_servers(struct input **input, struct string_pool *ret)
 {
 	TRY(input_decode_text(input));
@@ -12,9 +23,7 @@ struct perun_error *read_servers(struct input **input, struct string_pool *ret)
 		line = without_marks(line);
 		for (struct span word; (word = span_next_word(&line)).length && *word.at != '#';) {
 			uint32_t id;
-			if ((!span_starts(word, "http://") && !span_starts(word, "https://")) ||
-			    memchr(word.at, '\0', word.length) ||
-			    memchr(word.at, '?', word.length) || memchr(word.at, '#', word.length))
+			if (!is_address(word))
 				return fail(
 					"line %" PRIu64
 					": write an address like https://USER:PASSWORD@HOST:PORT, with %%XX for special signs in the password",

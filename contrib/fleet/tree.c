@@ -1,5 +1,7 @@
 #include "contrib/fleet/tree.h"
 
+#include "model/costs.h"
+
 void tree_request_release(struct tree_request *request)
 {
 	wire_release(&request->uploads);
@@ -56,7 +58,8 @@ static struct perun_error *read_cost(void *context, struct cursor *row)
 		return NULL;
 	if (cost.metric == NONE || cost.samples < 0)
 		return fleet_damaged("a cost is of no known metric");
-	fetcher->request->metrics.at[cost.metric].total -= (uint64_t)cost.value;
+	struct expected_metric *expected = fetcher->request->metrics.at;
+	expected[expected[cost.metric].whole].total -= (uint64_t)cost.value;
 	return vec_push(&fetcher->costs, cost);
 }
 
@@ -179,7 +182,10 @@ static struct perun_error *add_cost(struct fetcher *fetcher, const struct summed
 		return fail("the values of '%s' are too large to add to those of another run",
 			    metric->name);
 	TRY(builder_thread(fetcher->builder,
-			   &(struct thread){ -1, (int32_t)sum->stack, "", "", "" }, &cost.thread));
+			   &(struct thread){ -1, (int32_t)sum->stack, "", "", expected->kind },
+			   &cost.thread));
+	if (expected->tally != NONE && metric->tally == NONE)
+		TRY(builder_cost(fetcher->builder, expected->tally, count_of_cost(cost)));
 	return builder_cost(fetcher->builder, expected->metric, cost);
 }
 

@@ -6,7 +6,10 @@
 struct expected_metric {
 	uint32_t metric; /* the builder's */
 	int scale;
-	uint64_t total; /* by the catalogue; it wraps like the shards' sums */
+	uint64_t total;	  /* by the catalogue; it wraps like the shards' sums */
+	uint32_t tally;	  /* the builder's metric that counts the samples of these rows, or NONE */
+	uint32_t whole;	  /* the one of the request whose total has them */
+	const char *kind; /* of error, or "" */
 };
 
 struct tree_request {

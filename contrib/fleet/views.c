@@ -83,7 +83,8 @@ struct perun_error *catalogue_print(const struct catalogue *catalogue, bool by_r
 			TRY(string_id(&listing.names, span_of(run->run.name), &index));
 		TRY(vec_resize(&listing.rows, MAX(listing.rows.count, index + (size_t)1)));
 		struct listed *row = &listing.rows.at[index];
-		row->newest = run;
+		if (!row->newest || run->run.date >= row->newest->run.date)
+			row->newest = run;
 		row->runs++;
 		if (!by_run && *run->run.facts[RUN_MACHINE])
 			TRY(string_id(&row->machines, span_of(run->run.facts[RUN_MACHINE]),

@@ -10,11 +10,12 @@ struct perun_error *store_identify_runs(struct perun_store *store, identified_ru
 {
 	if (!store->has_tables)
 		return NULL;
-	SCOPED(query) rows =
-		query_start(store, "SELECT id, identity FROM run ORDER BY generation, id");
+	SCOPED(query) rows = query_start(
+		store,
+		"SELECT id, identity, max(date) OVER (ORDER BY id) FROM run ORDER BY generation, id");
 	while (query_next(&rows))
-		TRY(vec_push(ret,
-			     (struct identified_run){ query_int(&rows, 0), query_int(&rows, 1) }));
+		TRY(vec_push(ret, (struct identified_run){ query_int(&rows, 0), query_int(&rows, 1),
+							   query_int(&rows, 2) }));
 	return query_error(&rows);
 }
 

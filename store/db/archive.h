@@ -6,6 +6,7 @@
 
 struct identified_run {
 	int64_t id, identity;
+	int64_t latest_date; /* of this run and those that were added before it */
 };
 typedef VEC(struct identified_run) identified_run_vec;
 

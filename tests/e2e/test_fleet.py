@@ -10,7 +10,9 @@ import time
 import pytest
 
 from support.fleet import Cluster, free_ports, proxy
+from support.memory_tools import error, memcheck
 from support.perun import BINARIES, Perun
+from support.pprof import START, Crafted
 from support.store import sql
 from support.workloads import build, output_of
 
@@ -138,13 +140,48 @@ def test_real_recordings_of_several_collectors(plain_perun, cluster, tmp_path):
     perun("import", "--name", "scales", perun.write("a", "f;g 1.5\nf 2\n"),
           perun.write("b", "f;g 2.125\nf;h 1\n"))
     perun("fleet", "push")
-    assert "failed" in assert_as_local(perun, "diff", "one", "two")["target"]["warnings"][0]
+    warnings = assert_as_local(perun, "diff", "one", "two")["target"]["warnings"]
+    assert any("failed" in warning for warning in warnings)
     assert_as_local(perun, "diff", "--inline", "-m", "samples", "one", "two")
     assert_as_local(perun, "report", "--stacks", "two")
     assert_as_local(perun, "diff", "scales", "scales")
     assert "pulled 11 runs" in perun("fleet", "pull", "--store", "back.db", "*").stderr
     assert dump(tmp_path / "back.db") == dump(perun.store)
     assert "pulled 0 runs; the store had 4" in perun("fleet", "pull", "one").stderr
+
+
+def test_kinds_of_error_stay_apart(member):
+    read, write = error(0, "InvalidRead", "main;f"), error(1, "InvalidWrite", "main;f")
+    leak = error(2, "Leak_DefinitelyLost", "main;g;f", leak=(8, "8 bytes in loss record 1 of 1"))
+    rare = error(3, "InvalidRead", "main;rare")
+    for name, runs in (("x", [[read, rare], [read, leak], [read]]),
+                       ("y", [[read, write], [write, leak], [write, rare]])):
+        member("import", "--name", name, *(member.write(f"{i}.xml", memcheck(*errors))
+                                           for i, errors in enumerate(runs)))
+    member("fleet", "push", "x", "y")
+    diff = assert_as_local(member, "diff", "x", "y")
+    assert {(row["kind"], row["status"]) for row in diff["errors"]} >= {
+        ("InvalidWrite", "new"), ("InvalidRead", "fewer")}
+    assert {row["verdict"] for row in diff["functions"] if row["name"] == "rare"} == {"same"}
+    assert_as_local(member, "diff", "--focus", "g", "x", "y")
+
+
+def test_runs_of_any_date_that_count_samples_in_other_ways(member):
+    """Samples are a metric of their own, or are counted behind another, or not at all."""
+    files = []
+    for year, types, values in ((2020, ["samples/count"], [5]),
+                                (2010, ["samples/count", "cpu/nanoseconds"], [7, 7000]),
+                                (2015, ["cpu/nanoseconds"], [3000])):
+        profile = Crafted(*types).add(START, (year - 1970) * 365 * 86400 * 10**9)
+        profile.sample(["main", "f"], *values).sample(["main", "g", "f"], *values)
+        files.append(member.write(f"{year}.pprof", bytes(profile.sample(["main"], *values))))
+    member("import", "--name", "x", *files)
+    member("import", "--name", "y", *reversed(files))
+    member("fleet", "push", "x", "y")
+    for name in "xy":
+        assert {metric["name"]: metric["total"] for metric in assert_as_local(
+            member, "report", name)["metrics"]} == {"samples": 18, "cpu": 15000}
+    assert_as_local(member, "diff", "-m", "samples", "--hide", "f", "x", "y")
 
 
 def test_selectors_and_groups(member, cluster):
@@ -313,6 +350,7 @@ def test_addresses_and_credentials_stay_out_of_messages(member, cluster):
     closed = free_ports(1)
     for url, cause in ((f"http://someone:hush@127.0.0.1:{cluster.port}", "refuses this user"),
                        (f"http://someone:hush@127.0.0.1:{closed}", "cannot reach"),
+                       (f"http://127.0.0.1:{closed}/hush@127.0.0.1", "write an address"),
                        ("someone:hush@127.0.0.1", "write an address"), (None, "no fleet is named")):
         message = member.refuses("fleet", "list", env={"PERUN_FLEET_URL": url})
         assert cause in message
