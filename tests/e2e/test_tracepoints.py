@@ -102,8 +102,8 @@ def test_inside_perf(plain_perun, recorded, way):
 
 
 def test_properties_of_tracepoints(perun, recorded):
-    response = ('always (marker("syscalls:sys_enter_clock_nanosleep") -> '
-                'eventually[0,{}] (marker("*sys_exit_clock_nanosleep") and field.ret == 0))')
+    response = ('always (enter("clock_nanosleep") -> once marker("sched:sched_process_exec") and '
+                'eventually[0,{}] (exit("clock_nanosleep") and field.ret == 0))')
     assert "matches nothing" not in perun("verify", recorded / "calls.data",
                                           response.format("60s")).stderr
     perun("verify", recorded / "calls.data", response.format("1ms"), status=1)
