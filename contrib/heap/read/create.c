@@ -2,8 +2,8 @@
 #include <sys/utsname.h>
 #include <sys/xattr.h>
 
+#include "collect/shared_head.h"
 #include "contrib/heap/read/reader.h"
-#include "model/run.h"
 #include "symbols/elf_file.h"
 
 enum {
@@ -24,22 +24,8 @@ struct perun_error *ledger_create(const char *path, const char *const *command, 
 		snprintf(head.machine, sizeof(head.machine), "%s", here.nodename);
 		snprintf(head.kernel, sizeof(head.kernel), "%s", here.release);
 	}
-	SCOPED(string_pool) strings = { 0 };
-	struct run run = { 0 };
-	size_t count = 0;
-	while (command[count])
-		count++;
-	TRY(run_set_command(&run, &strings, command, count));
-	snprintf(head.command, sizeof(head.command), "%s", run.facts[RUN_COMMAND]);
-
-	/* A new file, as processes of an earlier recording may still have the old one mapped. */
-	struct stat status;
-	if (!lstat(path, &status) && S_ISREG(status.st_mode))
-		unlink(path);
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return fail("cannot create '%s': %m", path);
-	return error_wrap(write_all(fd, &head, sizeof(head)), "%s", path);
+	TRY(shared_head_command(head.command, sizeof(head.command), command));
+	return shared_head_write(path, &head, sizeof(head), head.size);
 }
 
 /* A library with an entry point, such as the loader itself, has no interpreter either. */

@@ -1,9 +1,8 @@
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/shared_file.h"
+#include "collect/shared_head.h"
 #include "contrib/itt/read/itt.h"
 
 struct perun_error *itt_log_create(const char *path, const char *directory, uint64_t start,
@@ -18,15 +17,9 @@ struct perun_error *itt_log_create(const char *path, const char *directory, uint
 	if (!memccpy(head.directory, directory, '\0', sizeof(head.directory)))
 		return fail("the path of '%.40s...' is too long; set TMPDIR", directory);
 
-	/* A new file, as processes of an earlier recording may still have the old one mapped. */
-	struct stat status;
-	if (!lstat(path, &status) && S_ISREG(status.st_mode))
-		unlink(path);
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	if (fd < 0 || ftruncate(fd, (off_t)head.size))
-		return fail("cannot create '%s': %m", path);
+	TRY(shared_head_write(path, &head, sizeof(head), head.size));
 	give_to_sudo_user(path);
-	return error_wrap(write_all(fd, &head, sizeof(head)), "%s", path);
+	return NULL;
 }
 
 void itt_log_note_end(const char *path, int32_t pid, uint64_t time)

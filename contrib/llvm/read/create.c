@@ -1,8 +1,7 @@
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 
-#include "base/files.h"
+#include "collect/shared_head.h"
 #include "contrib/llvm/read/reader.h"
 
 struct perun_error *tally_create(const char *path, const char *const *command, bool starts_paused)
@@ -18,20 +17,6 @@ struct perun_error *tally_create(const char *path, const char *const *command, b
 		snprintf(head.kernel, sizeof(head.kernel), "%s", here.release);
 		snprintf(head.architecture, sizeof(head.architecture), "%s", here.machine);
 	}
-	SCOPED(string_pool) strings = { 0 };
-	struct run run = { 0 };
-	size_t count = 0;
-	while (command[count])
-		count++;
-	TRY(run_set_command(&run, &strings, command, count));
-	snprintf(head.command, sizeof(head.command), "%s", run.facts[RUN_COMMAND]);
-
-	/* A new file, as processes of an earlier recording may still have the old one mapped. */
-	struct stat status;
-	if (!lstat(path, &status) && S_ISREG(status.st_mode))
-		unlink(path);
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	if (fd < 0 || ftruncate(fd, (off_t)head.size))
-		return fail("cannot create '%s': %m", path);
-	return error_wrap(write_all(fd, &head, sizeof(head)), "%s", path);
+	TRY(shared_head_command(head.command, sizeof(head.command), command));
+	return shared_head_write(path, &head, sizeof(head), head.size);
 }
