@@ -91,17 +91,13 @@ struct perun_error *fleet_pull(struct fleet *fleet, struct perun_store *store, c
 	SCOPED(catalogue) catalogue = { 0 };
 	SCOPED(puller) puller = { 0 };
 	AUTO_FREE struct fleet_run *wanted = NULL;
-	AUTO_FREE char *template = NULL, *path = NULL;
+	AUTO_FREE char *path = NULL;
 	size_t count = 0;
 	TRY(store_check_writable(store));
 	TRY(catalogue_require(&fleet->client, selector, &catalogue));
 	TRY(drop_local(store, &catalogue, &wanted, &count));
 	*ret = (struct absorbed){ 0 };
-	TRY(format_string(&template, "%s/perun-XXXXXX", temporary_directory()));
-	if (!mkdtemp(template))
-		return fail("cannot make a directory in '%s': %m; set TMPDIR",
-			    temporary_directory());
-	puller.directory = TAKE(template);
+	TRY(make_temporary_directory("perun", &puller.directory));
 	TRY(format_string(&path, "%s/all.db", puller.directory));
 	TRY(perun_store_open(path, &puller.gathered));
 	for (size_t done = 0; done < count; done += puller.count) {
