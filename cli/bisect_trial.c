@@ -1,5 +1,7 @@
 #include "cli/bisect_trial.h"
 
+#include "cli/installation.h"
+
 #define LABEL "bisect"
 
 static struct perun_error *pass(struct bisector *bisector, const char *option, const char *value)
@@ -19,9 +21,10 @@ struct perun_error *bisector_open(struct bisector *bisector)
 	TRY(workshop_open(&bisector->workshop));
 	bisector->token = strrchr(bisector->workshop.directory, '-') + 1;
 
-	AUTO_FREE char *self = realpath("/proc/self/exe", NULL), *here = realpath(".", NULL);
-	if (!self || !here)
-		return fail("cannot find this program or its directory: %m");
+	AUTO_FREE char *self = NULL, *here = realpath(".", NULL);
+	if (!here)
+		return fail("cannot find the current directory: %m");
+	TRY(own_program(&self));
 	const char *program, *store = store_path(bisector->store), *label;
 	TRY(string_keep(&bisector->strings, span_of(self), &program));
 	if (*store != '/')

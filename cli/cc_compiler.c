@@ -1,8 +1,7 @@
 /* Finding a clang, and the pass that was built for it. */
-#include <libgen.h>
-
 #include "base/child.h"
 #include "cli/cc.h"
+#include "cli/installation.h"
 
 enum {
 	OLDEST_LLVM = 14,
@@ -93,8 +92,8 @@ static struct perun_error *explain(const char *name, const char *program, uint64
 
 struct perun_error *find_compiler(const char *wanted, struct compiler *ret)
 {
-	AUTO_FREE char *own = realpath("/proc/self/exe", NULL), *numbered = NULL;
-	TRY(format_string(&ret->parts, "%s/lib/perun", own ? dirname(dirname(own)) : ""));
+	AUTO_FREE char *numbered = NULL;
+	TRY(own_part("lib/perun", &ret->parts));
 	const char *name = wanted ? wanted : "clang";
 	uint64_t major = 0;
 	TRY(find_program(name, &ret->program));

@@ -4,6 +4,7 @@
 #include "base/child.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/installation.h"
 #include "views/json.h"
 
 #define BUSY "sh", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done"
@@ -49,8 +50,7 @@ static struct perun_error *prepare(struct checkup *checkup)
 {
 	static const char program[] = "int main(int n, char **v) { while (--n) *v[n] = 0; }\n";
 	AUTO_FREE char *source = NULL;
-	if (!(checkup->self = realpath("/proc/self/exe", NULL)))
-		return fail("cannot find this program: %m; mount /proc");
+	TRY(own_program(&checkup->self));
 	TRY(make_temporary_directory("perun-doctor", &checkup->directory));
 	TRY(format_string(&source, "%s/trial.c", checkup->directory));
 	AUTO_CLOSE int fd = open(source, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);

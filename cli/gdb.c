@@ -1,18 +1,16 @@
 #include "cli/gdb.h"
 
-#include <libgen.h>
-
 #include "base/child.h"
 #include "cli/command.h"
+#include "cli/installation.h"
 
 struct perun_error *find_gdb_extension(char **ret)
 {
-	AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
 	AUTO_FREE char *gdb = NULL;
 	TRY(find_program("gdb", &gdb));
 	if (!gdb)
 		return fail("gdb is not installed; on Debian, run 'sudo apt install gdb'");
-	TRY(format_string(ret, "%s/lib/perun/gdb/load.py", own ? dirname(dirname(own)) : ""));
+	TRY(own_part("lib/perun/gdb/load.py", ret));
 	return access(*ret, R_OK) ? fail("there is no '%s'; run make again", *ret) : NULL;
 }
 

@@ -1,8 +1,7 @@
 /* The collector "heap": a preloaded library that counts allocations by stack. */
-#include <libgen.h>
-
 #include "base/output_file.h"
 #include "cli/console.h"
+#include "cli/installation.h"
 #include "cli/record.h"
 #include "contrib/heap/read/reader.h"
 
@@ -37,8 +36,7 @@ struct heap_state {
 
 static struct perun_error *find_library(char **ret)
 {
-	AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
-	TRY(format_string(ret, "%s/lib/perun/" LEDGER_LIBRARY, own ? dirname(dirname(own)) : ""));
+	TRY(own_part("lib/perun/" LEDGER_LIBRARY, ret));
 	return access(*ret, R_OK)
 		       ? fail("there is no '%s'; it is built on x86-64 with glibc 2.35 or later",
 			      *ret)

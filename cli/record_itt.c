@@ -1,6 +1,5 @@
 /* The collector "itt": tasks, pauses and JIT methods, as the program itself reports them. */
-#include <libgen.h>
-
+#include "cli/installation.h"
 #include "cli/record.h"
 #include "contrib/itt/read/itt.h"
 
@@ -32,11 +31,9 @@ static struct perun_error *configure(void *state, const void *values,
 	itt->choices = values;
 	if (itt->choices->log && recording_is_series(recording))
 		return fail("--itt-log is for a single run");
-	AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
-	const char *prefix = own ? dirname(dirname(own)) : "";
-	TRY(format_string(&itt->collector, "%s/lib/perun/" ITT_LIBRARY, prefix));
-	TRY(format_string(&itt->api, "%s/lib/libperun-itt.so.0", prefix));
-	TRY(format_string(&itt->julia, "%s/share/perun/julia", prefix));
+	TRY(own_part("lib/perun/" ITT_LIBRARY, &itt->collector));
+	TRY(own_part("lib/libperun-itt.so.0", &itt->api));
+	TRY(own_part("share/perun/julia", &itt->julia));
 	return access(itt->collector, R_OK)
 		       ? fail("there is no '%s'; run make again", itt->collector)
 		       : NULL;

@@ -1,6 +1,5 @@
 /* The collector "valgrind": Perun's own tool. */
-#include <libgen.h>
-
+#include "cli/installation.h"
 #include "cli/record.h"
 
 struct valgrind_choices {
@@ -35,14 +34,13 @@ struct valgrind_state {
 
 static struct perun_error *find_tool(char **ret)
 {
-	AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
 	AUTO_FREE char *tool = NULL;
 	AUTO_FREE char *launcher = NULL;
 	TRY(find_program("valgrind", &launcher));
 	if (!launcher)
 		return fail(
 			"valgrind is not installed; on Debian, run 'sudo apt install valgrind'");
-	TRY(format_string(ret, "%s/lib/perun/valgrind", own ? dirname(dirname(own)) : ""));
+	TRY(own_part("lib/perun/valgrind", ret));
 	TRY(format_string(&tool, "%s/perun-amd64-linux", *ret));
 	return access(tool, X_OK)
 		       ? fail("there is no '%s'; it is built on x86-64 if Valgrind is installed, so run make again",
