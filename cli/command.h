@@ -1,7 +1,7 @@
 /* Subcommands and their options. One table gives the parser, --help, man pages and completion. */
 #pragma once
 
-#include "engine/open.h"
+#include "access/open.h"
 #include "views/views.h"
 
 enum exit_status {

@@ -1,7 +1,9 @@
+#include "access/open_query.h"
 #include "base/gzip_output.h"
 #include "cli/console.h"
 #include "cli/results.h"
 #include "cli/viewing.h"
+#include "engine/metric_choice.h"
 #include "formats/callgrind.h"
 #include "formats/folded.h"
 

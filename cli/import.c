@@ -1,7 +1,7 @@
+#include "access/upstream_import.h"
 #include "base/git_history.h"
 #include "cli/console.h"
 #include "cli/saving.h"
-#include "engine/upstream_import.h"
 #include "views/amounts.h"
 #include "views/import_summary.h"
 
@@ -52,6 +52,26 @@ static struct perun_error *tie_to_commit(struct batch *batch, const char *revisi
 	return NULL;
 }
 
+static void say_passed_over(const struct upstream_import *import)
+{
+	const struct upstream_listing *listing = &import->listing;
+	const struct {
+		size_t count;
+		const char *message;
+	} notes[] = {
+		{ listing->missing_objects,
+		  "warning: profiles that an index lists are missing from 'objects'" },
+		{ import->foreign_commits,
+		  "warning: commits that no repository here has can be named only by their hash" },
+		{ listing->unlisted_objects, "skipped objects that no index lists" },
+		{ listing->verdict_files, "skipped files of upstream's verdicts ('.changes')" },
+		{ listing->other_files, "skipped other files in 'objects' and 'jobs'" },
+	};
+	for (size_t i = 0; i < COUNT_OF(notes); i++)
+		if (notes[i].count)
+			say("%s: %zu", notes[i].message, notes[i].count);
+}
+
 static struct perun_error *import_directory(const struct arguments *arguments,
 					    struct perun_store *store)
 {
@@ -67,7 +87,8 @@ static struct perun_error *import_directory(const struct arguments *arguments,
 				 &import));
 	TRY(store_write_once(store, batch.additions.at, batch.additions.count));
 	console_clear_progress();
-	return print_upstream_import(stderr, &batch, &import);
+	say_passed_over(&import);
+	return print_added_once(stderr, &batch);
 }
 
 struct imported_file {

@@ -1,5 +1,6 @@
 #include "cli/console.h"
 #include "cli/viewing.h"
+#include "engine/metric_choice.h"
 #include "engine/selection.h"
 #include "views/amounts.h"
 

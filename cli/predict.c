@@ -2,7 +2,7 @@
 #include "base/output_file.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "views/risk_view.h"
+#include "learn/risk_view.h"
 
 /** After the store's path, for the model that was trained on it. */
 #define MODEL_SUFFIX ".predict"

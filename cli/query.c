@@ -1,3 +1,4 @@
+#include "access/open_query.h"
 #include "cli/results.h"
 #include "cli/viewing.h"
 

@@ -1,5 +1,7 @@
+#include "access/disassemble.h"
 #include "cli/console.h"
 #include "cli/viewing.h"
+#include "engine/metric_choice.h"
 
 static struct perun_error *show_latencies(struct arguments *arguments, struct perun_store *store)
 {
@@ -30,6 +32,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	if (arguments->stacks || arguments->top_down || arguments->bottom_up)
 		return fail("--annotate goes with none of --stacks, --top-down and --bottom-up");
 	TRY(source_search_check(&options->sources));
+	options->disassemble = disassemble;
 	options->symfs = arguments->open.read.symbols.symfs;
 	arguments->open.with_streams = true;
 	/* A file is read for this function alone, wherever that is. */

@@ -1,6 +1,7 @@
 #include "cli/viewing.h"
 
 #include "cli/console.h"
+#include "formats/diffkemp.h"
 #include "views/explanation_view.h"
 
 const struct option_group view_options = {

@@ -1,6 +1,7 @@
 /* Functions, inlined sites and USDT probes of user binaries. */
 #include "base/child.h"
 #include "base/cursor.h"
+#include "base/demangle.h"
 #include "bpf/find/find.h"
 #include "engine/filter.h"
 #include "symbols/debug_info.h"

@@ -8,9 +8,9 @@
  */
 #pragma once
 
+#include "base/symbol_paths.h"
 #include "learn/linear.h"
 #include "model/profile.h"
-#include "symbols/paths.h"
 #include "views/table.h"
 
 /** What is counted in the machine code. */

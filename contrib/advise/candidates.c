@@ -1,7 +1,9 @@
+#include "access/open.h"
+#include "base/demangle.h"
 #include "contrib/advise/advice.h"
 #include "contrib/advise/flow.h"
+#include "engine/metric_choice.h"
 #include "engine/names.h"
-#include "engine/open.h"
 #include "model/costs.h"
 
 void advice_release(struct advice *advice)

@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "access/open.h"
 #include "contrib/fleet/client.h"
-#include "engine/open.h"
 
 struct fleet {
 	struct profile_source source; /* for profile_open(), to which a name is then a selector */

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "access/open.h"
 #include "base/sort.h"
 #include "engine/diff.h"
-#include "engine/open.h"
 
 void fleet_groups_release(struct fleet_groups *groups)
 {

@@ -1,5 +1,6 @@
 #include "collect/namer.h"
 
+#include "base/demangle.h"
 #include "formats/perf_names.h"
 #include "symbols/code_hash.h"
 #include "symbols/debug_info.h"

@@ -129,8 +129,8 @@ static struct perun_error *annotate_function(struct annotator *annotator,
 	costly.count = (size_t)(kept - costly.at) + 1;
 	TRY(add_lines(annotator, &costly, &annotation->lines));
 	if (annotator->options->instructions)
-		return disassemble(profile, annotator->options, costs, count,
-				   &annotator->result->strings, annotation);
+		return annotator->options->disassemble(profile, annotator->options, costs, count,
+						       &annotator->result->strings, annotation);
 	return *kept->file
 		       ? NULL
 		       : profile_warn(

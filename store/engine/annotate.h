@@ -21,9 +21,25 @@ struct annotation {
 	annotated_row_vec lines, instructions;
 };
 
+/** The cost at a site. */
+struct site_cost {
+	const struct site *site;
+	int64_t value, samples;
+};
+
+struct annotate_options;
+
+/** Fills @annotation's instructions. @costs are its own, in the order of their sites. */
+typedef struct perun_error *disassembler(struct perun_profile *profile,
+					 const struct annotate_options *options,
+					 const struct site_cost *costs, size_t count,
+					 struct string_pool *strings,
+					 struct annotation *annotation);
+
 struct annotate_options {
 	const char *pattern;
 	bool instructions;
+	disassembler *disassemble; /* needed for those */
 	struct source_search sources;
 	const char *symfs;
 };
@@ -39,18 +55,3 @@ struct perun_error *annotate(struct perun_profile *profile, uint32_t metric,
 			     const struct annotate_options *options,
 			     struct annotations *ret) MUST_CHECK;
 void annotations_release(struct annotations *annotations);
-
-/* disassemble.c */
-
-/** The cost at a site. */
-struct site_cost {
-	const struct site *site;
-	int64_t value, samples;
-};
-
-/** Fill @annotation's instructions. @costs are its own, in the order of their sites. */
-struct perun_error *disassemble(struct perun_profile *profile,
-				const struct annotate_options *options,
-				const struct site_cost *costs, size_t count,
-				struct string_pool *strings,
-				struct annotation *annotation) MUST_CHECK;

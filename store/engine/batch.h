@@ -5,7 +5,7 @@
 #include "base/git.h"
 #include "db/store.h"
 #include "engine/filter.h"
-#include "record/figures.h"
+#include "model/figures.h"
 
 struct batch {
 	/* The caller sets these. */

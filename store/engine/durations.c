@@ -1,8 +1,7 @@
 #include "engine/durations.h"
 
 #include "engine/query/value.h"
-#include "formats/chrome.h"
-#include "formats/json_export.h"
+#include "model/event_fields.h"
 
 int64_t stated_duration(const struct perun_profile *profile, const struct field *fields,
 			size_t count)
@@ -20,7 +19,7 @@ uint32_t async_id_of(const struct perun_profile *profile, const struct field *fi
 {
 	for (size_t i = 0; i < count; i++)
 		if (fields[i].type == FIELD_TEXT &&
-		    span_is(profile->texts.strings.at[fields[i].key], CHROME_ASYNC_ID))
+		    span_is(profile->texts.strings.at[fields[i].key], ASYNC_ID_FIELD))
 			return (uint32_t)fields[i].value;
 	return 0;
 }

@@ -1,6 +1,6 @@
 #include "engine/overlay.h"
 
-#include "engine/open.h"
+#include "engine/metric_choice.h"
 
 void overlay_release(struct overlay *overlay)
 {

@@ -5,7 +5,6 @@
 #include "db/history.h"
 
 enum {
-
 	MIN_DIGITS = 7,
 	NAMES_SHOWN = 8,
 };

@@ -11,9 +11,8 @@ enum {
 /** Times stay below this, so that neither a sum nor a difference of two overflows. */
 #define CHROME_MAX_TIME ((INT64_C(1) << 62) - 1)
 
-/* The fields that an event may have ahead of its arguments, in this order. */
+/* Ahead of its arguments, an event may have the fields category, async id and counter. */
 #define CHROME_CATEGORY "category"
-#define CHROME_ASYNC_ID "async_id"
 #define CHROME_COUNTER "is_counter"
 
 /* The categories of what we write. */

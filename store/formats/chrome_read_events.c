@@ -1,5 +1,6 @@
 /* Sorts trace events by their phase, and keeps those that become events of ours as records. */
 #include "formats/chrome_reader.h"
+#include "model/event_fields.h"
 
 /* An id as text, which may be in @buffer. */
 static const char *spell(const struct json_value *id, struct number_text *buffer)
@@ -215,7 +216,7 @@ struct perun_error *chrome_add_event(struct chrome_reader *reader, struct event 
 	if (owner->category)
 		TRY(builder_named_field(builder, CHROME_CATEGORY, FIELD_TEXT, owner->category));
 	if (owner->async_id)
-		TRY(builder_named_field(builder, CHROME_ASYNC_ID, FIELD_TEXT, owner->async_id));
+		TRY(builder_named_field(builder, ASYNC_ID_FIELD, FIELD_TEXT, owner->async_id));
 	for (uint32_t i = 0; source && i < source->field_count; i++)
 		TRY(builder_field(builder, reader->fields.at[source->first_field + i]));
 	return NULL;

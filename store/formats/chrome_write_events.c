@@ -2,6 +2,7 @@
 #include "base/escape.h"
 #include "base/sort.h"
 #include "formats/chrome_writer.h"
+#include "model/event_fields.h"
 
 /** The fields of an event that are not written yet. */
 struct field_list {
@@ -54,7 +55,7 @@ static void write_event(struct chrome_writer *writer, const struct event *event)
 	if (event->kind != PERUN_SWITCH) {
 		const char *category = take_text(&fields, CHROME_CATEGORY);
 		head.category = category ? category : CHROME_PLAIN;
-		async_id = take_text(&fields, CHROME_ASYNC_ID);
+		async_id = take_text(&fields, ASYNC_ID_FIELD);
 		head.phase = (async_id ? "ben" : "BEI")[event->kind];
 	}
 	if (event->kind == PERUN_MARKER && !async_id) {

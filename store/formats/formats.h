@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "base/input.h"
+#include "base/symbol_paths.h"
 #include "formats/runs.h"
-#include "symbols/paths.h"
 
 struct read_options {
 	const char *format; /* NULL to tell by content */

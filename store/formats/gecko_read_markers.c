@@ -1,5 +1,6 @@
 /* Gecko's markers become events, with the plain values of their payloads as fields. */
 #include "formats/gecko_reader.h"
+#include "model/event_fields.h"
 
 struct marker_columns {
 	struct gecko_column names, phases, starts, ends, payloads;

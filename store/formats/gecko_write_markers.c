@@ -2,6 +2,7 @@
 #include "base/escape.h"
 #include "base/files.h"
 #include "formats/gecko_writer.h"
+#include "model/event_fields.h"
 
 #define DISPLAY "\"display\":[\"marker-chart\",\"marker-table\"]"
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"

@@ -6,11 +6,6 @@
 #include "base/json_input.h"
 #include "model/profile.h"
 
-/** The field, in nanoseconds, that makes a marker an interval. */
-#define DURATION_FIELD "duration_ns"
-/** The last field of an exit that did not happen, and only shows how far its task was followed. */
-#define CUT_OFF_FIELD "cut_off"
-
 /** Write "key":"text", */
 void write_text_member(FILE *out, const char *key, const char *text);
 

@@ -1,6 +1,6 @@
 #include "formats/upstream_stats.h"
 
-#include "record/figures.h"
+#include "model/figures.h"
 
 void upstream_stats_release(struct upstream_stats *stats)
 {

@@ -1,8 +1,8 @@
 #include "formats/upstream_tally.h"
 
+#include "base/demangle.h"
 #include "model/costs.h"
-#include "record/outcome.h"
-#include "symbols/symbol_table.h"
+#include "model/figures.h"
 
 enum {
 	FEWEST_TO_COMBINE = 1 << 16

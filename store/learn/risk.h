@@ -1,8 +1,8 @@
 /* The risk that a source change slows each of the store's benchmarks. */
 #pragma once
 
+#include "access/open.h"
 #include "base/git_history.h"
-#include "engine/open.h"
 #include "learn/exposure.h"
 
 /** From this risk on, a benchmark is worth running. */

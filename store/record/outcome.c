@@ -3,7 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/cpu.h"
-#include "record/figures.h"
+#include "model/figures.h"
 #include "symbols/elf_file.h"
 
 struct perun_error *bare_profile(struct perun_profile **ret)

@@ -3,9 +3,6 @@
 
 #include "record/execution.h"
 
-/** The source of the counters, and of a run that has nothing else. */
-#define TIME_SOURCE "time"
-
 /** Give the run its command and exit status, and the facts that its collector left out. */
 struct perun_error *describe_outcome(struct perun_profile *profile,
 				     const struct execution *execution) MUST_CHECK;

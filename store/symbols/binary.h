@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/string_pool.h"
+#include "base/symbol_paths.h"
 #include "symbols/elf_file.h"
-#include "symbols/paths.h"
 
 enum binary_kind {
 	BINARY_FILE,

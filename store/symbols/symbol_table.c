@@ -1,7 +1,5 @@
 #include "symbols/symbol_table.h"
 
-#include <libiberty/demangle.h>
-
 #include "base/sort.h"
 
 void symbol_table_release(struct symbol_table *table)
@@ -84,17 +82,4 @@ struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t addr
 		if (address < table->symbols.at[i - 1].end)
 			return &table->symbols.at[i - 1];
 	return NULL;
-}
-
-struct perun_error *symbol_display_name(const char *name, char **ret)
-{
-	const char *at = strchrnul(name, '@');
-	AUTO_FREE char *plain = strndup(name, (size_t)(at - name));
-	if (!plain)
-		return &out_of_memory;
-	AUTO_FREE char *readable = NULL;
-	if (span_starts(span_of(plain), "_Z") || span_starts(span_of(plain), "_R"))
-		readable = cplus_demangle(plain, DMGL_AUTO);
-	return format_string(ret, "%s%s", readable ? readable : plain,
-			     strcmp(at, "@plt") ? "" : at);
 }

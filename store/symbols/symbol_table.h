@@ -35,9 +35,3 @@ struct perun_error *symbol_table_finish(struct symbol_table *table) MUST_CHECK;
 
 /** NULL if no symbol covers @address. */
 struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
-
-/**
- * @name as people read it, which is also how perf shows it: C++ and Rust demangled, without
- * parameters, hash or symbol version. The caller frees it.
- */
-struct perun_error *symbol_display_name(const char *name, char **ret) MUST_CHECK;

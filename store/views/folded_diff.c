@@ -1,5 +1,5 @@
 /* The two-column folded text from which flame graph tools draw a difference. */
-#include "formats/folded.h"
+#include "base/folded_line.h"
 #include "views/views.h"
 
 struct perun_error *view_folded_diff(const struct view *view, FILE *out, bool to_terminal)

@@ -116,25 +116,8 @@ struct perun_error *print_import_summary(FILE *out, const struct batch *batch)
 	return print_summary(out, batch, true);
 }
 
-struct perun_error *print_upstream_import(FILE *out, const struct batch *batch,
-					  const struct upstream_import *import)
+struct perun_error *print_added_once(FILE *out, const struct batch *batch)
 {
-	const struct upstream_listing *listing = &import->listing;
-	const struct {
-		size_t count;
-		const char *message;
-	} notes[] = {
-		{ listing->missing_objects,
-		  "warning: profiles that an index lists are missing from 'objects'" },
-		{ import->foreign_commits,
-		  "warning: commits that no repository here has can be named only by their hash" },
-		{ listing->unlisted_objects, "skipped objects that no index lists" },
-		{ listing->verdict_files, "skipped files of upstream's verdicts ('.changes')" },
-		{ listing->other_files, "skipped other files in 'objects' and 'jobs'" },
-	};
-	for (size_t i = 0; i < COUNT_OF(notes); i++)
-		if (notes[i].count)
-			print_message(out, "%s: %zu", notes[i].message, notes[i].count);
 	TRY(print_summary(out, batch, false));
 	size_t added = 0;
 	vec_for_each(addition, &batch->additions)

@@ -3,10 +3,9 @@
 
 #include <stdio.h>
 
-#include "engine/upstream_import.h"
+#include "engine/batch.h"
 
 struct perun_error *print_import_summary(FILE *out, const struct batch *batch) MUST_CHECK;
 
-/** Also says what was passed over. */
-struct perun_error *print_upstream_import(FILE *out, const struct batch *batch,
-					  const struct upstream_import *import) MUST_CHECK;
+/** For a batch of which the store may have had some runs already. */
+struct perun_error *print_added_once(FILE *out, const struct batch *batch) MUST_CHECK;

@@ -1,5 +1,5 @@
 #include "base/escape.h"
-#include "formats/json_export.h"
+#include "model/event_fields.h"
 #include "views/amounts.h"
 #include "views/cells.h"
 #include "views/verify_view.h"

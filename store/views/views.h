@@ -6,7 +6,7 @@
 #include "engine/comparison.h"
 #include "engine/diff.h"
 #include "engine/outline.h"
-#include "formats/diffkemp.h"
+#include "model/semantic_changes.h"
 #include "views/json.h"
 #include "views/table.h"
 

@@ -1,4 +1,4 @@
-#include "record/figures.h"
+#include "model/figures.h"
 
 #include "record/outcome.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,6 +1,7 @@
 /* For the targets that fill a symbol table. */
 #pragma once
 
+#include "base/demangle.h"
 #include "symbols/symbol_table.h"
 #include "tests/fuzz/fuzz.h"
 

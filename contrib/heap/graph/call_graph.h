@@ -6,7 +6,7 @@
 #include "base/input.h"
 #include "base/sort.h"
 #include "base/string_pool.h"
-#include "symbols/paths.h"
+#include "base/symbol_paths.h"
 
 typedef VEC(struct keyed) pair_vec;
 

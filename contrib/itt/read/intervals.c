@@ -3,7 +3,7 @@
  * marker that states its length.
  */
 #include "contrib/itt/read/reader.h"
-#include "formats/json_export.h"
+#include "model/event_fields.h"
 
 struct pairing {
 	VEC(struct interval_key {

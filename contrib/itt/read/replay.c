@@ -1,6 +1,6 @@
 /* A task is entered into the profile only once some of it is known to lie outside the pauses. */
 #include "contrib/itt/read/reader.h"
-#include "formats/json_export.h"
+#include "model/event_fields.h"
 
 struct open_task {
 	struct itt_label label;

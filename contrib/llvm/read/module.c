@@ -1,7 +1,7 @@
 /* A module's description: checking it, and naming what is in it. */
 #include "base/cursor.h"
+#include "base/demangle.h"
 #include "contrib/llvm/read/reader.h"
-#include "symbols/symbol_table.h"
 
 #define TAKE_ARRAY(cursor, type, count) ((const type *)cursor_take(cursor, count, sizeof(type)))
 

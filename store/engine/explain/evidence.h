@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/explain/edits.h"
-#include "formats/diffkemp.h"
+#include "model/semantic_changes.h"
 
 enum code_state {
 	CODE_UNKNOWN,

@@ -1,23 +1,14 @@
-/* A query from its text to its rows. perun.h has the calls that read them. */
+/* A query that has run. perun.h has the calls that read its rows. */
 #pragma once
 
 #include "engine/comparison.h"
-#include "engine/open.h"
 #include "engine/query/parser.h"
 
-struct query_options {
-	struct perun_store *store; /* NULL if no other profile may be opened */
-	const char *name;
-	const struct perun_profile *profile; /* in place of the name */
-	const char *target;		     /* of a diff that does not name one, or NULL */
-	struct open_options open;
-	struct comparison_options comparison; /* its metric is also the default one of any source */
-};
+struct query_options;
 
 /** The profile that a source reads, or the two of a diff. */
 struct opened {
 	const char *names[SIDES];
-
 	struct perun_profile *profiles[SIDES];
 	struct overlay overlay;
 	struct matching matching;
@@ -33,6 +24,3 @@ struct perun_query {
 	struct value *row;
 };
 DEFINE_AUTO(perun_query, perun_query_close)
-
-struct perun_error *query_open(const struct query_options *options, const char *text,
-			       struct perun_query **ret) MUST_CHECK;

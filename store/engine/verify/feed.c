@@ -1,7 +1,7 @@
 #include "engine/verify/feed.h"
 
 #include "engine/durations.h"
-#include "formats/json_export.h"
+#include "model/event_fields.h"
 
 struct perun_error *feed_init(struct feed *feed, const struct perun_profile *profile,
 			      bool wants_durations)

@@ -1,5 +1,5 @@
 /* From what the checks have seen to their verdicts and warnings. */
-#include "engine/open.h"
+#include "engine/metric_choice.h"
 #include "engine/verify/tree.h"
 #include "engine/verify/verification.h"
 

@@ -5,8 +5,8 @@
  */
 #include <time.h>
 
+#include "access/open.h"
 #include "bpf/harvest.h"
-#include "engine/open.h"
 
 struct replay {
 	struct probe_list probes;

@@ -1,5 +1,5 @@
 /* From pprof's sample types and comments to metrics and to what is known of the run. */
-#include "formats/pprof_reader.h"
+#include "collect/pprof_reader.h"
 
 #define NS_PER_SECOND 1000000000
 

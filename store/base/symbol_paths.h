@@ -1,3 +1,4 @@
+/* What the user says about symbols. Readers pass it on to store/symbols. */
 #pragma once
 
 /** In which binaries to look up source lines and inlined functions. */

@@ -1,8 +1,8 @@
-/* Instructions with their cost, from the code that a run keeps, or else from the very binary. */
+#include "access/disassemble.h"
+
 #include <Zydis/Zydis.h>
 #include <stdio.h>
 
-#include "engine/annotate.h"
 #include "symbols/binary.h"
 
 /** The code of one symbol. */

@@ -1,4 +1,4 @@
-#include "engine/upstream_import.h"
+#include "access/upstream_import.h"
 
 #include "base/git_history.h"
 #include "engine/selection.h"

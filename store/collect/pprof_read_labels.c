@@ -1,5 +1,5 @@
 /* From the labels of a pprof sample to its thread, task, time and CPU. */
-#include "formats/pprof_reader.h"
+#include "collect/pprof_reader.h"
 
 /* The format reserves none of these. They are what profilers use; ours comes first. */
 static const char *const keys[PPROF_ROLES][6] = {

@@ -7,6 +7,9 @@
 #include "base/input.h"
 #include "model/profile.h"
 
+/** The source of the counters of time and memory, and of a run that has nothing else. */
+#define TIME_SOURCE "time"
+
 enum {
 	MAX_FIGURES = 1000
 };

@@ -48,10 +48,3 @@ struct perun_error *warn_of_failed_runs(struct perun_profile *profile, size_t fa
 /** Whether @name can be nothing but a file, and whether it can be one at all. */
 bool name_is_path(const char *name);
 bool name_may_be_file(const char *name);
-
-/** The metric called @name, the default one for NULL, or an error that lists the choices. */
-struct perun_error *choose_metric(const struct perun_profile *profile, const char *name,
-				  uint32_t *ret) MUST_CHECK;
-
-/** The labels of the metrics, for a message. The caller frees them. */
-struct perun_error *list_metrics(const struct perun_profile *profile, char **ret) MUST_CHECK;

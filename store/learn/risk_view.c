@@ -1,4 +1,4 @@
-#include "views/risk_view.h"
+#include "learn/risk_view.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-/* The state that the parts of the pprof reader share. */
+/* The state of the pprof reader. It is not among the formats, as it names addresses. */
 #pragma once
 
 #include "collect/namer.h"

@@ -1,6 +1,7 @@
 /* From pprof's strings, mappings, functions and locations to our functions and sites. */
+#include "base/demangle.h"
+#include "collect/pprof_reader.h"
 #include "formats/perf_names.h"
-#include "formats/pprof_reader.h"
 
 /* Programs that are not position-independent start at or below this address. */
 #define HIGHEST_FIXED_BASE 0x10000000

@@ -1,4 +1,4 @@
-#include "record/figures.h"
+#include "model/figures.h"
 
 #include "base/decode.h"
 #include "model/costs.h"

@@ -1,6 +1,5 @@
-#include "engine/open.h"
+#include "access/open.h"
 
-#include "base/files.h"
 #include "engine/align.h"
 #include "engine/namesakes.h"
 #include "engine/query/where.h"
@@ -240,27 +239,4 @@ struct perun_error *perun_store_load(struct perun_store *store, const char *name
 				     struct perun_profile **ret)
 {
 	return profile_open(store, name, &(struct open_options){ .with_streams = true }, ret);
-}
-
-struct perun_error *list_metrics(const struct perun_profile *profile, char **ret)
-{
-	SCOPED_VEC byte_vec text = { 0 };
-	vec_for_each(metric, &profile->metrics) {
-		TRY(vec_append(&text, ", ", text.count ? 2 : 0));
-		TRY(vec_append(&text, metric->label, strlen(metric->label)));
-	}
-	TRY(vec_push(&text, '\0'));
-	*ret = TAKE(text.at);
-	return NULL;
-}
-
-struct perun_error *choose_metric(const struct perun_profile *profile, const char *name,
-				  uint32_t *ret)
-{
-	*ret = name ? profile_find_metric(profile, name) : 0;
-	if (*ret != NONE)
-		return NULL;
-	AUTO_FREE char *choices = NULL;
-	TRY(list_metrics(profile, &choices));
-	return fail("no metric '%s'; choose from %s", name, choices);
 }

@@ -1,5 +1,5 @@
 /* Records come in any order and refer to each other, so each kind gets a pass over the file. */
-#include "formats/pprof_reader.h"
+#include "collect/pprof_reader.h"
 
 static void ids_release(struct pprof_ids *ids)
 {
