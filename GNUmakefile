@@ -12,8 +12,6 @@ PERUN_CPPFLAGS := -Istore -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_
 PERUN_CFLAGS := -std=gnu11 -fPIC -fvisibility=hidden -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-format-nonliteral -Wmissing-prototypes \
 	-Wstrict-prototypes -Wwrite-strings -Wundef -Wno-missing-field-initializers $(EXTRA_CFLAGS)
-PERUN_LIBS := -lsqlite3 -ldw -lelf -lzstd -lz -lyajl -lexpat -liberty -ltraceevent -lZydis \
-	-lpcre2-8 -lyaml -lprotobuf-c -lm
 COMPILE = $(CC) $(PERUN_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(PERUN_CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(CC) $(CFLAGS) $(EXTRA_CFLAGS) $(LDFLAGS) -Wl,--as-needed
 
@@ -29,29 +27,20 @@ endif
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: all clean deps demo lint install install-integration uninstall uninstall-integration dist
+.PHONY: all clean deps demo lint install install-integration uninstall uninstall-integration
 .DELETE_ON_ERROR:
 .SECONDARY:
 all:
 
-include perf-plugin/build.mk valgrind-tool/build.mk gdb-ext/build.mk contrib/heap/build.mk \
-	contrib/itt/build.mk contrib/llvm/build.mk contrib/advise/build.mk bpf/build.mk \
-	contrib/fleet/build.mk store/build.mk cli/build.mk tests/build.mk tests/lint.mk
+include contrib/deps/build.mk perf-plugin/build.mk valgrind-tool/build.mk gdb-ext/build.mk \
+	contrib/heap/build.mk contrib/itt/build.mk contrib/llvm/build.mk contrib/advise/build.mk \
+	bpf/build.mk contrib/fleet/build.mk store/build.mk cli/build.mk contrib/debian/build.mk \
+	tests/build.mk tests/lint.mk
 
 $(BUILD)/objects/%.o: %.c GNUmakefile | $(BUILD)/.libraries
 	$(call say,CC)
 	mkdir -p $(@D)
 	$(COMPILE)
-
-# One line that names the remedy, in place of a screen of missing headers.
-$(BUILD)/.libraries:
-	mkdir -p $(@D)
-	printf '#include <%s.h>\n' sqlite3 elfutils/libdw zstd zlib xxhash libiberty/demangle \
-		yajl/yajl_parse expat traceevent/event-parse Zydis/Zydis pcre2 \
-		protobuf-c/protobuf-c yaml linear | \
-		$(CC) $(CPPFLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 -E -x c - >/dev/null 2>&1 || \
-		{ echo "the compiler or a library is missing; run 'contrib/deps/install build'" >&2; exit 1; }
-	touch $@
 
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
 
@@ -75,13 +64,9 @@ uninstall uninstall-integration:
 	stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT && \
 	$(MAKE) $(UNINSTALL) DESTDIR="$$stage" && \
 	find "$$stage" ! -type d -printf '%P\0' | xargs -0 -I{} rm -f -- "$(DESTDIR)/{}" && \
-	find "$$stage" -depth -type d -regex "$$stage$(PREFIX)/\(lib\|share\|share/doc\)/perun\(/.*\)?" -printf '%P\0' | \
+	find "$$stage" -depth -type d -path "$$stage$(PREFIX:/=)/*" \
+		-regex ".*/\(lib\|share\|share/doc\)/perun\(/.*\)?" -printf '%P\0' | \
 		xargs -0 -I{} sh -c '[ ! -d "$$1" ] || rmdir --ignore-fail-on-non-empty "$$1"' - "$(DESTDIR)/{}"
-
-dist:
-	mkdir -p $(BUILD)
-	git archive --prefix=perun-$(VERSION)/ -o $(BUILD)/perun-$(VERSION).tar.gz HEAD
-	echo $(BUILD)/perun-$(VERSION).tar.gz
 
 clean:
 	rm -rf $(BUILD)

@@ -4,13 +4,13 @@ LIBRARY_SOURCES += $(wildcard bpf/*.c)
 
 BPF_CC ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) $(wildcard /usr/sbin/bpftool))
-HAS_BPF := $(and $(filter x86_64,$(shell uname -m)),$(BPFTOOL),$(shell command -v $(BPF_CC)), \
-	$(shell pkg-config --atleast-version=1.1 libbpf 2>/dev/null && echo yes))
+MISSING += $(if $(and $(filter x86_64,$(shell uname -m)),$(BPFTOOL),$(shell command -v $(BPF_CC)), \
+	$(shell pkg-config --atleast-version=1.1 libbpf 2>/dev/null && echo yes)),,bpf)
+KTRACE_SOURCES := $(wildcard bpf/find/*.c bpf/load/*.c cli/ktrace/*.c)
+CLI_SOURCES += $(KTRACE_SOURCES)
 
-ifdef HAS_BPF
-CLI_SOURCES += $(wildcard bpf/find/*.c bpf/load/*.c cli/ktrace/*.c)
+ifeq ($(call has,bpf),yes)
 CLI_LIBS += -lbpf
-PERUN_CPPFLAGS += -DHAS_BPF
 GENERATED += $(BUILD)/generated/bpf/ktrace.skel.h
 BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -I. \
 	-idirafter /usr/include/$(shell cc -print-multiarch)
@@ -26,5 +26,5 @@ $(BUILD)/generated/bpf/ktrace.skel.h: $(wildcard bpf/kernel/*.[ch]) bpf/build.mk
 		sed '1i #include "bpf/kernel/shared.h"' >$@
 	grep -q ktrace_bpf__open $@
 
-$(call objects,$(CLI_SOURCES)): $(BUILD)/generated/bpf/ktrace.skel.h
+$(call objects,$(KTRACE_SOURCES)): $(BUILD)/generated/bpf/ktrace.skel.h
 endif

@@ -1,6 +1,8 @@
+CLI_SOURCES += $(wildcard cli/*.c)
 all: $(BUILD)/bin/perun
 
-$(BUILD)/bin/perun: $(call objects,$(wildcard cli/*.c) $(CLI_SOURCES)) $(BUILD)/objects/libperun.a
+$(BUILD)/bin/perun: $(call objects,$(call sources_without,$(CLI_SOURCES),$(MISSING))) \
+		$(BUILD)/objects/libperun.a
 	$(call say,LINK)
 	mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(PERUN_LIBS) $(CLI_LIBS)

@@ -128,10 +128,6 @@ extern const struct command record_command, ktrace_command, import_command, list
 	"  perun record --name after -- ./app\n"  \
 	"  perun diff before after\n"
 
-#define NO_KTRACE                                                                     \
-	"this perun was built without ktrace; on x86-64, install clang, bpftool and " \
-	"libbpf-dev, and build it again"
-
 /* commands.c */
 
 /** In the order of --help, and ended by NULL. */

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/installation.h"
+#include "cli/ktrace.h"
 #include "views/json.h"
 
 #define BUSY "sh", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done"
@@ -89,22 +90,6 @@ static struct perun_error *try_step(const struct checkup *checkup, const char *c
 	return child_wait(&child) ? last_message(log, child.status, problem) : NULL;
 }
 
-/* Not tried, as a check-up should load nothing into the kernel. */
-static const char *ktrace_problem(void)
-{
-#ifndef HAS_BPF
-	return NO_KTRACE;
-#endif
-	if (access("/sys/kernel/btf/vmlinux", R_OK))
-		return "this kernel has no BTF; build it with CONFIG_DEBUG_INFO_BTF";
-	if (geteuid())
-		return "it needs root; run it with sudo";
-	if (access("/sys/kernel/tracing/events", R_OK) &&
-	    access("/sys/kernel/debug/tracing/events", R_OK))
-		return "tracefs is not mounted; run 'mount -t tracefs tracefs /sys/kernel/tracing'";
-	return NULL;
-}
-
 static struct perun_error *examine(struct checkup *checkup)
 {
 	for (const struct trial *trial = trials; trial < trials + COUNT_OF(trials); trial++) {
@@ -113,7 +98,8 @@ static struct perun_error *examine(struct checkup *checkup)
 		for (size_t i = 0; i < COUNT_OF(trial->steps) && *trial->steps[i] && !*problem; i++)
 			TRY(try_step(checkup, trial->steps[i], problem));
 	}
-	const char *problem = ktrace_problem();
+	/* Not tried, as a check-up should load nothing into the kernel. */
+	const char *problem = ktrace_obstacle();
 	TRY(vec_push(
 		&checkup->findings,
 		(struct finding){

@@ -50,12 +50,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	if (arguments->dry_run && !others && !arguments->operand_count)
 		recording.others = "";
 	TRY(describe_recording(arguments, false, &recording));
-#ifdef HAS_BPF
 	return ktrace_run(arguments, choices, &recording, store, status);
-#else
-	(void)store, (void)status;
-	return fail(NO_KTRACE);
-#endif
 }
 
 static const struct option_group output_options = {

@@ -14,3 +14,6 @@ struct ktrace_choices {
 struct perun_error *ktrace_run(struct arguments *arguments, const struct ktrace_choices *choices,
 			       const struct recording *recording, struct perun_store *store,
 			       int *status) MUST_CHECK;
+
+/** What plainly keeps ktrace from working here, and the remedy; or NULL. */
+const char *ktrace_obstacle(void);

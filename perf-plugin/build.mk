@@ -33,8 +33,11 @@ install-plugin: $(PLUGIN) $(HOOK)
 
 install-integration: integrate-perf
 integrate-perf: $(PLUGIN) $(HOOK)
-	test -n "$(PERF_EXEC_DIR)" || { echo "perf is not installed; set PERF_EXEC_DIR" >&2; exit 1; }
-	install -Dm644 -t "$(DESTDIR)$(PERF_EXEC_DIR)/dlfilters" $(PLUGIN)
-	install -Dm644 -t "$(DESTDIR)$(PERF_EXEC_DIR)/scripts/python" $(HOOK)
-	install -Dm755 -t "$(DESTDIR)$(PERF_EXEC_DIR)/scripts/python/bin" \
-		perf-plugin/script/perun-record perf-plugin/script/perun-report
+	if [ -z "$(PERF_EXEC_DIR)" ]; then \
+		echo "perf is missing, so it gets no plugin; install it, or set PERF_EXEC_DIR" >&2; \
+	else \
+		install -Dm644 -t "$(DESTDIR)$(PERF_EXEC_DIR)/dlfilters" $(PLUGIN) && \
+		install -Dm644 -t "$(DESTDIR)$(PERF_EXEC_DIR)/scripts/python" $(HOOK) && \
+		install -Dm755 -t "$(DESTDIR)$(PERF_EXEC_DIR)/scripts/python/bin" \
+			perf-plugin/script/perun-record perf-plugin/script/perun-report; \
+	fi

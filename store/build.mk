@@ -1,6 +1,6 @@
 PPROF_MESSAGES := $(BUILD)/generated/store/formats/pprof.pb-c
 LIBRARY_SOURCES += $(wildcard store/*/*.c store/engine/*/*.c store/views/html/*.c) $(PPROF_MESSAGES).c
-LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
+LIBRARY_OBJECTS := $(call objects,$(call sources_without,$(LIBRARY_SOURCES),$(MISSING)))
 SONAME := libperun.so.0
 
 EXTENSION := lib/perun/sqlite/perun.so
@@ -8,15 +8,15 @@ EXTENSION := lib/perun/sqlite/perun.so
 all: $(BUILD)/lib/libperun.so $(BUILD)/$(EXTENSION)
 
 # Our own programs link this archive, as they use more than perun.h exports.
-$(BUILD)/objects/libperun.a: $(LIBRARY_OBJECTS)
+$(BUILD)/objects/libperun.a: $(LIBRARY_OBJECTS) $(BUILD)/.missing
 	$(call say,AR)
 	rm -f $@
-	$(AR) rcs $@ $^
+	$(AR) rcs $@ $(LIBRARY_OBJECTS)
 
-$(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS)
+$(BUILD)/lib/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/.missing
 	$(call say,LINK)
 	mkdir -p $(@D)
-	$(LINK) -shared -Wl,-soname,$(SONAME),--exclude-libs,ALL -o $@ $^ $(PERUN_LIBS)
+	$(LINK) -shared -Wl,-soname,$(SONAME),--exclude-libs,ALL -o $@ $(LIBRARY_OBJECTS) $(PERUN_LIBS)
 
 $(BUILD)/lib/libperun.so: $(BUILD)/lib/$(SONAME)
 	ln -sf $(SONAME) $@
@@ -57,7 +57,7 @@ $(BUILD)/generated/store/views/html/page.js.inc: store/views/html/join-modules.s
 	mkdir -p $(@D)
 	sed -f $^ | $(AS_BYTES) >$@
 
-GENERATED += $(PPROF_MESSAGES).h
+GENERATED += $(if $(call has,protobuf),$(PPROF_MESSAGES).h)
 
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: %.proto | $(BUILD)/.libraries
 	$(call say,PROTO)

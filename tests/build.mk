@@ -18,12 +18,20 @@ $(BUILD)/fuzzers/%: $(BUILD)/objects/tests/fuzz/%.o $(BUILD)/objects/libperun.a
 	mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(PERUN_LIBS)
 
+# The command as it is without any optional library.
+$(BUILD)/bin/perun-bare: \
+		$(call objects,$(call sources_without,$(CLI_SOURCES) $(LIBRARY_SOURCES),$(OPTIONAL)))
+	$(call say,LINK)
+	mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(REQUIRED_LIBS)
+
 unit-tests: $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
 
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g -fno-omit-frame-pointer' \
-		EXTRA_CFLAGS='$(SANITIZERS) -Werror' $(BUILD)/sanitized/bin/perun unit-tests itt
+		EXTRA_CFLAGS='$(SANITIZERS) -Werror' $(BUILD)/sanitized/bin/perun \
+		$(BUILD)/sanitized/bin/perun-bare unit-tests itt
 
 fuzz:
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \

@@ -3,9 +3,9 @@
 
 valgrind_config = $(shell $(if $(VALGRIND_PREFIX),PKG_CONFIG_LIBDIR=$(VALGRIND_PREFIX)/lib/pkgconfig) \
 	pkg-config $1 valgrind 2>/dev/null)
-VALGRIND_PLATFORM := $(call valgrind_config,--variable=platform)
+MISSING += $(if $(filter amd64-linux,$(call valgrind_config,--variable=platform)),,valgrind)
 
-ifeq ($(VALGRIND_PLATFORM),amd64-linux)
+ifeq ($(call has,valgrind),yes)
 VALGRIND_EXEC_DIR ?= $(dir $(firstword $(wildcard $(addsuffix /valgrind/vgpreload_core-amd64-linux.so, \
 	$(addprefix $(call valgrind_config,--variable=prefix)/,libexec lib lib64 lib/x86_64-linux-gnu)))))
 VALGRIND_INCLUDE := $(call valgrind_config,--variable=includedir)

@@ -34,8 +34,9 @@ $(LLVM_OUTPUT)/llvm-$2.so: $(LLVM_PASS_SOURCES:%.c=$(BUILD)/objects/llvm-$2/%.o)
 	mkdir -p $$(@D)
 	$$(CXX) -shared -Wl,--exclude-libs,ALL $$(LDFLAGS) -o $$@ $$^ -liberty
 endef
-$(foreach root,$(if $(LLVM_HAS_CXX),$(LLVM_ROOTS)),$(foreach major,$(call llvm_major,$(root)),\
-	$(eval $(call llvm_pass,$(root),$(major)))))
+$(foreach root,$(and $(call has,llvm),$(LLVM_HAS_CXX),$(LLVM_ROOTS)),\
+	$(foreach major,$(call llvm_major,$(root)),$(eval $(call llvm_pass,$(root),$(major)))))
+MISSING += $(if $(LLVM_PARTS),,llvm)
 
 ifdef LLVM_PARTS
 LLVM_PARTS += $(LLVM_OUTPUT)/libperun-llvm.so $(LLVM_OUTPUT)/libperun-llvm.a

@@ -1,5 +1,8 @@
 #include "base/git_history.h"
 
+#include <dlfcn.h>
+#include <git2.h>
+
 #include "base/files.h"
 #include "base/git.h"
 
@@ -13,11 +16,6 @@ struct perun_error *repository_resolve(struct repository *git, const char *revis
 	return *ret->hex ? NULL
 			 : fail("unknown revision '%s'; check its spelling, or fetch it", revision);
 }
-
-#if __has_include(<git2.h>) && !defined(WITHOUT_LIBGIT2)
-
-#include <dlfcn.h>
-#include <git2.h>
 
 /* Linking them would add the start of libgit2 and its TLS libraries to every command. */
 #define FUNCTIONS(X)                       \
@@ -235,47 +233,3 @@ struct perun_error *repository_each_change(struct repository *git, const struct 
 	git->object_free(new);
 	return error;
 }
-
-#else
-
-static struct perun_error *unsupported(void)
-{
-	return fail("git's history needs libgit2; install libgit2-dev, and build Perun again");
-}
-
-struct perun_error *repository_open(struct repository **ret)
-{
-	(void)ret;
-	AUTO_FREE char *directory = NULL;
-	TRY(git_common_directory(&directory));
-	return directory ? unsupported() : NULL;
-}
-
-void repository_close(struct repository *git)
-{
-	(void)git;
-}
-
-struct perun_error *repository_find(struct repository *git, const char *revision,
-				    struct commit_id *ret)
-{
-	(void)git, (void)revision, (void)ret;
-	return unsupported();
-}
-
-struct perun_error *repository_read_commit(struct repository *git, const struct commit_id *id,
-					   struct commit *ret)
-{
-	(void)git, (void)id, (void)ret;
-	return unsupported();
-}
-
-struct perun_error *repository_each_change(struct repository *git, const struct commit_id *base,
-					   const struct commit_id *target,
-					   const struct change_visitor *visitor)
-{
-	(void)git, (void)base, (void)target, (void)visitor;
-	return unsupported();
-}
-
-#endif

@@ -87,8 +87,9 @@ static struct perun_error *cut_block(struct surveyor *surveyor, uint32_t id)
 			nodes[at].count = capped_sum(nodes[at].count, use->count);
 		}
 		pieces[at] = (struct piece){ pieces[at].key, id, into, key > pieces[at].key };
-		struct instruction instruction = decode_instruction(
-			reader->code.at + block->first_byte + into, block->size - into);
+		struct instruction instruction;
+		TRY(decode_instruction(reader->code.at + block->first_byte + into,
+				       block->size - into, &instruction));
 		struct cost cost = { .value = capped_product(instruction.flop, use->count) };
 		if (cost.value) {
 			TRY(part_site(reader, &block->start, into, &cost.place));

@@ -3,6 +3,7 @@
 
 #include "collect/namer.h"
 #include "formats/pprof.h"
+#include "formats/pprof_decoder.h"
 #include "formats/pprof_records.h"
 
 /** From the ids in a file to positions, in the order of adding. */

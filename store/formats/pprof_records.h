@@ -6,7 +6,6 @@
 
 #include "base/files.h"
 #include "base/input.h"
-#include "store/formats/pprof.pb-c.h"
 
 /** The numbers of the fields of Profile that need a record's own treatment. */
 enum pprof_field {
@@ -35,17 +34,3 @@ struct perun_error *pprof_load(struct input *input, struct span *ret) MUST_CHECK
 
 /** Take a record off @rest, a part of what pprof_load() gave. False at its end. */
 bool pprof_next_record(struct span *rest, struct pprof_record *ret);
-
-/** The memory of the message that was decoded last. All zeros is an empty one. */
-struct pprof_decoder {
-	VEC(max_align_t) block; /* which most messages fit into */
-	VEC(void *) overflow;
-	bool is_out_of_memory;
-};
-
-void pprof_decoder_release(struct pprof_decoder *decoder);
-
-/** *@ret, a pointer to the struct of @type, is valid until the next call. */
-struct perun_error *pprof_decode(struct pprof_decoder *decoder,
-				 const ProtobufCMessageDescriptor *type, struct span body,
-				 void *ret) MUST_CHECK;

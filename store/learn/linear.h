@@ -54,6 +54,8 @@ struct perun_error *linear_train(const struct linear_examples *examples,
 				 const struct linear_options *options,
 				 struct linear_model *ret) MUST_CHECK;
 
+double linear_standardised(const struct linear_term *term, double value);
+
 /** What @feature adds to the score of @values, beside an average example. */
 double linear_contribution(const struct linear_model *model, const double *values, size_t feature);
 

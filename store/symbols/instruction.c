@@ -35,16 +35,18 @@ static int vector_flop(struct span name, int bits)
 	return is_fused ? 2 * lanes : is_among(name, arithmetic) ? lanes : 0;
 }
 
-struct instruction decode_instruction(const void *code, size_t size)
+struct perun_error *decode_instruction(const void *code, size_t size, struct instruction *ret)
 {
 	ZydisDecoder decoder;
 	ZydisDecodedInstruction found;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	*ret = (struct instruction){ 1, 0 };
 	if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code, size, &found)))
-		return (struct instruction){ 1, 0 };
+		return NULL;
 	struct span name = span_of(ZydisMnemonicGetString(found.mnemonic));
 	int flop = found.meta.category == ZYDIS_CATEGORY_X87_ALU
 			   ? x87_flop(name)
 			   : vector_flop(name, MAX(found.avx.vector_length, 128));
-	return (struct instruction){ found.length, (uint8_t)flop };
+	*ret = (struct instruction){ found.length, (uint8_t)flop };
+	return NULL;
 }

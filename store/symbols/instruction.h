@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/common.h"
+#include "base/error.h"
 
 struct instruction {
 	uint8_t length;
@@ -9,4 +9,5 @@ struct instruction {
 };
 
 /** The x86-64 instruction that starts @code. What is none counts as one byte. */
-struct instruction decode_instruction(const void *code, size_t size);
+struct perun_error *decode_instruction(const void *code, size_t size,
+				       struct instruction *ret) MUST_CHECK;

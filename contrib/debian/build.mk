@@ -1,0 +1,10 @@
+# The source archive, which holds what is committed.
+.PHONY: dist
+TARBALL := $(BUILD)/perun-$(VERSION).tar.gz
+
+dist:
+	[ -e .git ] || { echo "'make dist' packs a git checkout, and this is none" >&2; exit 1; }
+	git diff --quiet HEAD || echo "the archive leaves out the changes that are not committed" >&2
+	mkdir -p $(BUILD)
+	git -c tar.umask=022 archive --prefix=perun-$(VERSION)/ -o $(TARBALL) HEAD
+	echo $(TARBALL)
