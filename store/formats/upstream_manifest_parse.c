@@ -1,7 +1,7 @@
+#include "base/files.h"
 #include "formats/folded.h"
 #include "formats/upstream.h"
 #include "formats/upstream_manifest.h"
-#include "base/files.h"
 
 enum {
 	MAX_LINES_ABOVE = 3, /* the headings, not counting blank ones and comments */
