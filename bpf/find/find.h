@@ -1,10 +1,9 @@
 /* From requests to the places that they mean on this machine. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "bpf/probes.h"
 #include "symbols/binary.h"
+#include "symbols/inlined_sites.h"
 #include "symbols/kallsyms.h"
 
 struct kernel_function {
@@ -27,25 +26,13 @@ struct kernel_functions {
 	VEC(struct address_range) blacklist;
 };
 
-struct inlined_site {
-	uint64_t address; /* as DWARF counts */
-	const char *name;
-};
-
-/** All sites of one binary, which take a while to list. */
-struct inlined_sites {
-	const void *owner; /* a user binary, or the name of a module or of the kernel */
-	struct Dwfl *session;
-	struct Dwfl_Module *module;
-	VEC(struct inlined_site) all;
-};
-
 struct finder {
 	struct probe_list *probes;
 	const char *tracefs;
 	struct kernel_functions kernel; /* empty until it is needed */
 	struct binary_set binaries;
-	VEC(struct inlined_sites) inlined;
+	VEC(struct inlined_sites)
+	inlined;	/* owned by binaries, or names of modules or the kernel */
 	size_t matches; /* of the current request */
 };
 
@@ -100,8 +87,6 @@ struct perun_error *find_in_binary(struct finder *finder, const struct request *
 /** The sites of @owner; *@ret is new and empty if its owner is still NULL. */
 struct perun_error *inlined_sites_of(struct finder *finder, const void *owner,
 				     struct inlined_sites **ret) MUST_CHECK;
-struct perun_error *inlined_sites_read(struct inlined_sites *sites, Dwarf *dwarf) MUST_CHECK;
-void inlined_sites_release(struct inlined_sites *sites);
 
 /** Unless it @is_needed, missing debug information is no error. */
 struct perun_error *find_kernel_sites(struct finder *finder, const struct request *request,

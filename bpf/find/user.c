@@ -1,10 +1,9 @@
 /* Functions, inlined sites and USDT probes of user binaries. */
 #include "base/child.h"
-#include "base/cursor.h"
 #include "base/demangle.h"
 #include "bpf/find/find.h"
 #include "engine/filter.h"
-#include "symbols/debug_info.h"
+#include "symbols/elf_entries.h"
 
 static struct perun_error *open_binary(struct finder *finder, const char *name, struct binary **ret)
 {
@@ -58,21 +57,6 @@ static struct perun_error *add_at(struct finder *finder, const struct binary *bi
 	return finder_add(finder, probe);
 }
 
-typedef VEC(uint64_t) address_vec;
-
-/* The symbol of such a function, as of strlen, is at the code that picks its implementation. */
-static struct perun_error *add_indirect(const struct elf_file *file, const char *table,
-					address_vec *addresses)
-{
-	GElf_Shdr header;
-	GElf_Sym symbol;
-	Elf_Data *data = elf_getdata(elf_file_section(file, table, &header), NULL);
-	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-		if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
-			TRY(vec_push(addresses, symbol.st_value));
-	return NULL;
-}
-
 /*
  * A return probe replaces the word on top of the stack, in every process that runs the file. That
  * must be a return address, and one that the function does not look at.
@@ -111,8 +95,7 @@ static struct perun_error *find_functions(struct finder *finder, struct binary *
 {
 	SCOPED(symbol_table) names = { 0 };
 	SCOPED_VEC address_vec indirect = { 0 };
-	TRY(add_indirect(&binary->code, ".symtab", &indirect));
-	TRY(add_indirect(&binary->code, ".dynsym", &indirect));
+	TRY(elf_read_indirect(&binary->code, &indirect));
 	TRY(elf_read_symbols(&binary->code, SHT_SYMTAB, &names));
 	TRY(elf_read_symbols(&binary->code, SHT_DYNSYM, &names));
 	TRY(elf_read_symbols(&binary->debug, SHT_SYMTAB, &names));
@@ -141,11 +124,9 @@ static struct perun_error *find_sites(struct finder *finder, struct binary *bina
 				      const char *pattern)
 {
 	struct inlined_sites *sites = NULL;
-	Dwarf *dwarf = NULL;
 	TRY(inlined_sites_of(finder, binary, &sites));
-	TRY(binary_dwarf(binary, &dwarf));
-	if (!sites->owner && dwarf)
-		TRY(inlined_sites_read(sites, dwarf));
+	if (!sites->owner)
+		TRY(inlined_sites_read(sites, binary));
 	sites->owner = binary;
 	vec_for_each(site, &sites->all) {
 		AUTO_FREE char *name = NULL, *host_name = NULL;
@@ -162,32 +143,24 @@ static struct perun_error *find_sites(struct finder *finder, struct binary *bina
 	return NULL;
 }
 
-/* A note has three addresses, the provider and the name. libbpf finds all sites of those. */
+/* libbpf finds all sites of a provider and a name. */
 static struct perun_error *find_usdt(struct finder *finder, const struct binary *binary,
 				     const struct request *request)
 {
-	GElf_Shdr section;
-	GElf_Nhdr note;
-	Elf_Data *data =
-		elf_getdata(elf_file_section(&binary->code, ".note.stapsdt", &section), NULL);
-	for (size_t next = 0, owner, content;
-	     data && (next = gelf_getnote(data, next, &note, &owner, &content));) {
-		struct cursor fields =
-			cursor_over((const char *)data->d_buf + content, note.n_descsz);
-		cursor_take(&fields, 3, sizeof(uint64_t));
-		const char *provider = cursor_string(&fields).at,
-			   *event = cursor_string(&fields).at;
-		if (fields.overrun || !pattern_matches(request->group, provider) ||
-		    !pattern_matches(request->pattern, event))
+	SCOPED_VEC usdt_vec notes = { 0 };
+	TRY(elf_read_usdt(&binary->code, &notes));
+	vec_for_each(note, &notes) {
+		if (!pattern_matches(request->group, note->provider) ||
+		    !pattern_matches(request->pattern, note->name))
 			continue;
 		AUTO_FREE char *name = NULL, *locator = NULL;
 		const char *path = binary->identity.path;
-		TRY(format_string(&name, "%s:%s", provider, event));
+		TRY(format_string(&name, "%s:%s", note->provider, note->name));
 		TRY(format_string(&locator, "%s:%s", path, name));
 		TRY(finder_add(finder,
 			       (struct probe){ KIND_USDT, true, name,
 					       span_basename(span_of(path)).at, .locator = locator,
-					       .path = path, .group = provider }));
+					       .path = path, .group = note->provider }));
 	}
 	return NULL;
 }

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "base/shared_file.h"
 
 #define LEDGER_VARIABLE "PERUN_HEAP_LEDGER"
 #define LEDGER_LIBRARY "libperun-heap.so"
@@ -24,8 +24,7 @@ enum {
 };
 
 struct ledger_head {
-	char magic[8];
-	uint32_t version;
+	struct shared_head shared;
 	uint32_t max_depth;
 	uint16_t is_exact, is_paused;
 	uint32_t stopped_images; /* they ran out of memory, or could not extend the file */

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "base/shared_file.h"
 
 #define ITT_LOG_VARIABLE "PERUN_ITT_LOG"
 #define ITT_LIBRARY "libperun-ittnotify.so"
@@ -24,8 +24,7 @@ enum {
 };
 
 struct itt_head {
-	char magic[8];
-	uint32_t version;
+	struct shared_head shared;
 	uint32_t starts_paused;
 	uint64_t start; /* by CLOCK_MONOTONIC, in nanoseconds; other times count from it */
 	uint64_t end;	/* of the program that "record" started, or 0 */

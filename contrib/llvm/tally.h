@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/shared_file.h"
 #include "contrib/llvm/description.h"
 
 #define TALLY_MAGIC "PERUNLLV"
@@ -16,8 +17,7 @@ enum {
 };
 
 struct tally_head {
-	char magic[8];
-	uint32_t version;
+	struct shared_head shared;
 	uint32_t starts_paused;
 	uint64_t size;		   /* as far as it is given out */
 	uint32_t modules, threads; /* the last id of each; they count from 1 */

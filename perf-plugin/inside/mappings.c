@@ -82,11 +82,8 @@ static uint64_t file_offset(const struct binary *binary, uint64_t address,
 	GElf_Shdr text;
 	if (found->offset_kind == OFFSET_IN_FILE)
 		return found->offset;
-	for (int i = 0; found->offset_kind == OFFSET_IN_CODE && binary->code.elf &&
-			gelf_getphdr(binary->code.elf, i, &segment);
-	     i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			return found->offset + segment.p_offset / page * page;
+	if (found->offset_kind == OFFSET_IN_CODE && elf_file_first_code(&binary->code, &segment))
+		return found->offset + segment.p_offset / page * page;
 	/* In code of at most a page, such as the vdso's, the place in the page is enough. */
 	if (elf_file_section(&binary->code, ".text", &text) && text.sh_size <= page &&
 	    binary->identity.kind == BINARY_VDSO)

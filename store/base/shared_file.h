@@ -15,6 +15,30 @@ enum {
 	SHARED_FILE_PAGE = 4096
 };
 
+/** How every such file begins. The rest of its first page is the collector's own. */
+struct shared_head {
+	char magic[8];
+	uint32_t version;
+};
+
+static inline struct shared_head shared_head_of(const char *magic, uint32_t version)
+{
+	struct shared_head head = { .version = version };
+	memcpy(head.magic, magic, sizeof(head.magic));
+	return head;
+}
+
+static inline bool shared_head_has_magic(const struct shared_head *head, const char *magic)
+{
+	return !memcmp(head->magic, magic, sizeof(head->magic));
+}
+
+static inline bool shared_head_is(const struct shared_head *head, const char *magic,
+				  uint32_t version)
+{
+	return shared_head_has_magic(head, magic) && head->version == version;
+}
+
 /** Writing past the limit would end the program with SIGXFSZ. */
 static inline bool file_may_reach(uint64_t size)
 {

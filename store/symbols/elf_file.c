@@ -137,3 +137,28 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *re
 		*ret = (uint64_t)(byte - (const uint8_t *)elf_rawfile(file->elf, NULL));
 	return byte;
 }
+
+bool elf_file_first_code(const struct elf_file *file, GElf_Phdr *ret)
+{
+	for (int i = 0; file->elf && gelf_getphdr(file->elf, i, ret); i++)
+		if (ret->p_type == PT_LOAD && ret->p_flags & PF_X)
+			return true;
+	return false;
+}
+
+/* A library with an entry point, such as the loader itself, has no interpreter either. */
+bool elf_file_is_static(const struct elf_file *file)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_INTERP)
+			return false;
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_section(file, ".dynamic", &header);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Dyn entry;
+	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+		if (entry.d_tag == DT_SONAME)
+			return false;
+	return true;
+}

@@ -39,6 +39,12 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *re
 /** The segment of code that holds the byte at @offset in the file. */
 bool elf_file_segment(const struct elf_file *file, uint64_t offset, GElf_Phdr *ret);
 
+/** Its first segment of code. */
+bool elf_file_first_code(const struct elf_file *file, GElf_Phdr *ret);
+
+/** Whether it is a program that runs without the dynamic loader. */
+bool elf_file_is_static(const struct elf_file *file);
+
 /** The @size bytes at @address, or NULL if the file does not hold them. */
 const uint8_t *elf_file_bytes(const struct elf_file *file, uint64_t address, uint64_t size);
 

@@ -1,6 +1,5 @@
-#include <elfutils/libdw.h>
-
 #include "contrib/heap/graph/extract.h"
+#include "symbols/elf_entries.h"
 
 Elf_Scn *next_section(const struct extraction *extraction, Elf_Scn *section, GElf_Shdr *ret)
 {
@@ -54,28 +53,6 @@ struct routine *routine_entered_at(const struct extraction *extraction, uint64_t
 	return index != NONE && extraction->routines.at[index].entry == address
 		       ? &extraction->routines.at[index]
 		       : NULL;
-}
-
-/* A stripped file still has an unwind entry for each function. Linkers write starts as offsets. */
-static struct perun_error *add_unwind_entries(const struct elf_file *file, pair_vec *starts)
-{
-	GElf_Shdr header;
-	Elf_Scn *section = elf_file_section(file, ".eh_frame", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	Dwarf_CFI_Entry entry;
-	for (Dwarf_Off at = 0, next;
-	     data && data->d_buf &&
-	     !dwarf_next_cfi(file->header.e_ident, data, true, at, &next, &entry);
-	     at = next) {
-		if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < 4)
-			continue;
-		uint64_t field =
-			header.sh_addr + (uint64_t)(entry.fde.start - (uint8_t *)data->d_buf);
-		TRY(vec_push(
-			starts,
-			(struct keyed){ field + (uint64_t)(int32_t)load_u32(entry.fde.start), 0 }));
-	}
-	return NULL;
 }
 
 static struct perun_error *split_section(struct extraction *extraction, const struct binary *binary,
@@ -139,7 +116,11 @@ static struct perun_error *list_starts(struct extraction *extraction, const stru
 	TRY(vec_push(starts, (struct keyed){ extraction->file->header.e_entry, 0 }));
 	vec_for_each(symbol, &binary->table.symbols)
 		TRY(vec_push(starts, (struct keyed){ symbol->start, 0 }));
-	return add_unwind_entries(extraction->file, starts);
+	SCOPED_VEC address_vec unwound = { 0 };
+	TRY(elf_read_unwind_starts(extraction->file, &unwound));
+	vec_for_each(start, &unwound)
+		TRY(vec_push(starts, (struct keyed){ *start, 0 }));
+	return NULL;
 }
 
 struct perun_error *find_routines(struct extraction *extraction, const struct binary *binary)

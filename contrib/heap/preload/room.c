@@ -85,8 +85,7 @@ bool ledger_open(const char *path)
 	if (!memccpy(ledger_path, path, '\0', sizeof(ledger_path)))
 		return false;
 	ledger = shared_file_map(ledger_path, 0, LEDGER_PAGE);
-	return ledger && !memcmp(ledger->magic, LEDGER_MAGIC, sizeof(ledger->magic)) &&
-	       ledger->version == LEDGER_VERSION;
+	return ledger && shared_head_is(&ledger->shared, LEDGER_MAGIC, LEDGER_VERSION);
 }
 
 uint64_t ledger_put_launch(uint64_t offset, const struct ledger_launch *launch)

@@ -13,12 +13,11 @@ enum {
 struct perun_error *ledger_create(const char *path, const char *const *command, uint32_t max_depth,
 				  bool is_exact, bool is_paused)
 {
-	struct ledger_head head = { .version = LEDGER_VERSION,
+	struct ledger_head head = { .shared = shared_head_of(LEDGER_MAGIC, LEDGER_VERSION),
 				    .max_depth = max_depth,
 				    .is_exact = is_exact,
 				    .is_paused = is_paused,
 				    .size = sizeof(head) };
-	memcpy(head.magic, LEDGER_MAGIC, sizeof(head.magic));
 	struct utsname here;
 	if (!uname(&here)) {
 		snprintf(head.machine, sizeof(head.machine), "%s", here.nodename);
@@ -26,23 +25,6 @@ struct perun_error *ledger_create(const char *path, const char *const *command, 
 	}
 	TRY(shared_head_command(head.command, sizeof(head.command), command));
 	return shared_head_write(path, &head, sizeof(head), head.size);
-}
-
-/* A library with an entry point, such as the loader itself, has no interpreter either. */
-static bool is_static(const struct elf_file *file)
-{
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
-		if (segment.p_type == PT_INTERP)
-			return false;
-	GElf_Shdr header;
-	Elf_Scn *section = elf_file_section(file, ".dynamic", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Dyn entry;
-	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
-		if (entry.d_tag == DT_SONAME)
-			return false;
-	return true;
 }
 
 static const char *privilege_of(const char *path)
@@ -87,7 +69,7 @@ struct perun_error *check_preloadable(const char *path)
 		return NULL;
 	if (file.header.e_machine != EM_X86_64 || file.header.e_ident[EI_CLASS] != ELFCLASS64)
 		return fail("'%s' is no x86-64 program; use --with dhat", path);
-	return is_static(&file)
+	return elf_file_is_static(&file)
 		       ? fail("'%s' is linked statically, so no library can be preloaded into it; use --with valgrind",
 			      path)
 		       : NULL;

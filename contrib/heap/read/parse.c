@@ -188,10 +188,9 @@ struct perun_error *ledger_parse(struct ledger *ledger, struct input *input)
 	} while (input_buffered(input));
 
 	const struct ledger_head *head = ledger->head = (const void *)bytes->at;
-	if (bytes->count < sizeof(*head) ||
-	    memcmp(head->magic, LEDGER_MAGIC, sizeof(head->magic)) != 0)
+	if (bytes->count < sizeof(*head) || !shared_head_has_magic(&head->shared, LEDGER_MAGIC))
 		return fail("offset 0: this is not the head of a heap ledger" DAMAGED);
-	if (head->version != LEDGER_VERSION)
+	if (head->shared.version != LEDGER_VERSION)
 		return fail("another version of Perun wrote it; import it with that");
 	if (head->max_depth > MAX_STACK_DEPTH)
 		return fail("offset 0: the depth of its stacks is impossible" DAMAGED);

@@ -129,8 +129,8 @@ static __attribute__((constructor)) void start(void)
 	if (!path || !memccpy(log_path, path, '\0', sizeof(log_path)))
 		return;
 	struct itt_head *head = shared_file_map(log_path, 0, sizeof(*head));
-	if (!head || memcmp(head->magic, ITT_MAGIC, sizeof(head->magic)) != 0 ||
-	    head->version != ITT_VERSION || pthread_atfork(NULL, NULL, leave_stream))
+	if (!head || !shared_head_is(&head->shared, ITT_MAGIC, ITT_VERSION) ||
+	    pthread_atfork(NULL, NULL, leave_stream))
 		return;
 	has_thread_end_key = !pthread_key_create(&thread_end_key, end_thread);
 	is_on_valgrind = RUNNING_ON_VALGRIND;

@@ -8,12 +8,11 @@
 struct perun_error *itt_log_create(const char *path, const char *directory, uint64_t start,
 				   bool starts_paused)
 {
-	struct itt_head head = { .version = ITT_VERSION,
+	struct itt_head head = { .shared = shared_head_of(ITT_MAGIC, ITT_VERSION),
 				 .starts_paused = starts_paused,
 				 .switches = starts_paused,
 				 .start = start,
 				 .size = (uint64_t)getpagesize() };
-	memcpy(head.magic, ITT_MAGIC, sizeof(head.magic));
 	if (!memccpy(head.directory, directory, '\0', sizeof(head.directory)))
 		return fail("the path of '%.40s...' is too long; set TMPDIR", directory);
 

@@ -56,11 +56,11 @@ static struct perun_error *read_bytes(struct itt_log *log, struct input *input)
 	}
 	log->head = (const void *)log->bytes.at;
 	if (log->bytes.count < sizeof(*log->head) ||
-	    memcmp(log->head->magic, ITT_MAGIC, sizeof(log->head->magic)) != 0)
+	    !shared_head_has_magic(&log->head->shared, ITT_MAGIC))
 		return fail("offset 0: it lacks the head of an ITT log");
-	if (log->head->version != ITT_VERSION)
+	if (log->head->shared.version != ITT_VERSION)
 		return fail("it is an ITT log of version %" PRIu32 "; use the Perun that wrote it",
-			    log->head->version);
+			    log->head->shared.version);
 	return log->head->start >> 62 || log->head->end >> 56
 		       ? fail("offset 16: its times are impossible" DAMAGED)
 		       : NULL;

@@ -7,10 +7,9 @@
 struct perun_error *tally_create(const char *path, const char *const *command, bool starts_paused)
 {
 	/* Chunks are mapped, so they begin at the machine's own pages. */
-	struct tally_head head = { .version = TALLY_VERSION,
+	struct tally_head head = { .shared = shared_head_of(TALLY_MAGIC, TALLY_VERSION),
 				   .starts_paused = starts_paused,
 				   .size = (uint64_t)getpagesize() };
-	memcpy(head.magic, TALLY_MAGIC, sizeof(head.magic));
 	struct utsname here;
 	if (!uname(&here)) {
 		snprintf(head.machine, sizeof(head.machine), "%s", here.nodename);

@@ -140,11 +140,11 @@ struct perun_error *tally_parse(struct tally_reader *reader, struct input *input
 {
 	struct tally_head *head = &reader->head;
 	TRY(take(reader, input, head, sizeof(*head)));
-	if (reader->is_cut_short || memcmp(head->magic, TALLY_MAGIC, sizeof(head->magic)) != 0)
+	if (reader->is_cut_short || !shared_head_has_magic(&head->shared, TALLY_MAGIC))
 		return fail("offset 0: this is no tally of 'record --with llvm'");
-	if (head->version != TALLY_VERSION)
+	if (head->shared.version != TALLY_VERSION)
 		return fail("it has version %" PRIu32 ", and this Perun reads %d; record again",
-			    head->version, TALLY_VERSION);
+			    head->shared.version, TALLY_VERSION);
 	TRY(input_skip(input, TALLY_PAGE - sizeof(*head)));
 	for (;;) {
 		TRY(input_fill(input, 1));

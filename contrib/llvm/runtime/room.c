@@ -80,7 +80,7 @@ void open_tally(void)
 		return;
 	struct tally_head head;
 	if (syscall(SYS_pread64, fd, &head, sizeof(head), 0) == sizeof(head) &&
-	    !memcmp(head.magic, TALLY_MAGIC, sizeof(head.magic)) && head.version == TALLY_VERSION)
+	    shared_head_is(&head.shared, TALLY_MAGIC, TALLY_VERSION))
 		tally = map(NULL, TALLY_PAGE, fd, 0);
 	syscall(SYS_close, fd);
 	if (tally)
