@@ -29,7 +29,8 @@ $(BUILD)/node/.installed: tests/package.json tests/package-lock.json
 	@cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier
 	@touch $@
 
-LINTERS := lint-format lint-shell lint-python lint-python-types lint-js lint-js-types lint-tidy
+LINTERS := lint-format lint-layers lint-shell lint-python lint-python-types lint-js lint-js-types \
+	lint-tidy
 .PHONY: run-lint format $(LINTERS)
 
 run-lint: $(LINTERS)
@@ -39,6 +40,9 @@ format:
 
 lint-format:
 	@$(call lint_each,clang-format --dry-run --Werror,$(LINT_C))
+
+lint-layers:
+	@$(call lint_each,tests/lint/layers tests/lint/layers.txt,$(LINT_C) $(filter %.cc,$(LINT_FILES)))
 
 lint-tidy: $(LINT_C:%=$(BUILD)/lint/%.tidy)
 
