@@ -1,5 +1,5 @@
+#include "access/disassemble.h"
 #include "base/without.h"
-#include "engine/annotate.h"
 #include "symbols/instruction.h"
 
 struct perun_error *disassemble(struct perun_profile *profile,
