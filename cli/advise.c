@@ -136,7 +136,7 @@ static struct perun_error *advise(const struct arguments *arguments, struct peru
 	SCOPED(advice) advice = { 0 };
 	SCOPED(output_file) file = { 0 };
 	struct terminal terminal = console_terminal(arguments->colour);
-	size_t limit = terminal.width ? ROWS_ON_A_TERMINAL : 0;
+	size_t limit = terminal.width && !arguments->json ? ROWS_ON_A_TERMINAL : 0;
 	struct linear_model model;
 	if (arguments->operand_count > 2 || choices->by_size)
 		return fail("--by-size, or more than one BINARY and PROFILE, goes with --train");
@@ -160,7 +160,7 @@ static struct perun_error *advise(const struct arguments *arguments, struct peru
 	}
 	if (!arguments->json)
 		return advice_print(&advice, &model, limit, &terminal);
-	advice_json(&advice, &model, stdout);
+	advice_json(&advice, &model, limit, stdout);
 	return NULL;
 }
 
@@ -186,9 +186,9 @@ static const struct option_group output_options = {
 	"Options",
 	(const struct option_spec[]){
 		OPTION("output", 'o', "FILE", output, "write the list to skip, or the model"),
-		OPTION("metric", 0, "M", metric, "the cost; else instructions, or the default one"),
-		OPTION("json", 0, NULL, json, "write JSON, of all functions"),
-		OPTION("limit", 0, "N", limit, "show at most N, 0 for all; on a terminal 25"),
+		METRIC_OPTION("the cost; else instructions, or the default one"),
+		JSON_OPTION,
+		LIMIT_OPTIONS("show at most N, 0 for all; on a terminal 25"),
 		{ 0 },
 	},
 };
@@ -205,6 +205,6 @@ const struct command advise_command = {
 	.max_operands = SIZE_MAX,
 	.needs_no_lines = true,
 	.own_options = own_options,
-	.groups = { &output_options, &symbol_options, &common_options },
+	.groups = { &output_options, &filter_options, &symbol_options, &common_options },
 	.run = run,
 };

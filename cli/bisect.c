@@ -170,9 +170,37 @@ static struct perun_error *print_suspects(struct search *search)
 	       format_amount(trial->good + trial->change, bisector->unit).text,
 	       format_amount(trial->good, bisector->unit).text,
 	       format_growth(trial->good, trial->change).text);
-	fflush(stdout);
-	say("for the functions, see 'perun diff %s@%.*s %s@%.*s'", bisector->name, SHORT_COMMIT,
-	    search->good.hex, bisector->name, SHORT_COMMIT, search->bad.hex);
+	return NULL;
+}
+
+static struct perun_error *print_json(struct search *search)
+{
+	const struct bisector *bisector = &search->bisector;
+	const struct trial *trial = &search->bad_trial;
+	bool found = search->suspects.strings.count == 1;
+	struct json json = { .out = stdout };
+	json_open(&json, NULL, '{');
+	json_string(&json, "result", found ? "found" : "inconclusive");
+	json_string(&json, "commit", found ? search->bad.hex : NULL);
+	json_string(&json, "name", bisector->name);
+	json_string(&json, "metric", bisector->metric);
+	json_string(&json, "unit", bisector->unit);
+	json_real(&json, "base", trial->good);
+	json_real(&json, "target", trial->good + trial->change);
+	json_open(&json, "suspects", '[');
+	vec_for_each(suspect, &search->suspects.strings) {
+		struct commit_id id = id_of(*suspect);
+		struct commit commit;
+		const char *subject;
+		TRY(repository_read_commit(search->repository, &id, &commit));
+		TRY(string_keep(&search->bisector.strings, commit.subject, &subject));
+		json_open(&json, NULL, '{');
+		json_string(&json, "commit", id.hex);
+		json_string(&json, "subject", subject);
+		json_close(&json, '}');
+	}
+	json_close(&json, ']');
+	json_close(&json, '}');
 	return NULL;
 }
 
@@ -227,12 +255,17 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	if (!differ) {
 		say("BAD is not clearly worse than GOOD, so there is nothing to search for; raise "
 		    "--repeat, choose a --function, or check that COMMAND runs what --build makes");
-		return NULL;
+		return arguments->json ? print_json(&search) : NULL;
 	}
 	TRY(narrow(&search));
 	if (search.suspects.strings.count == 1)
 		*status = EXIT_FINE;
-	return print_suspects(&search);
+	TRY((arguments->json ? print_json : print_suspects)(&search));
+	fflush(stdout);
+	say("for the cause, see 'perun explain %s@%.*s %s@%.*s', or 'perun diff' of those",
+	    search.bisector.name, SHORT_COMMIT, search.good.hex, search.bisector.name, SHORT_COMMIT,
+	    search.bad.hex);
+	return NULL;
 }
 
 static const struct option_group options = {
@@ -240,12 +273,14 @@ static const struct option_group options = {
 	(const struct option_spec[]){
 		OPTION("build", 0, "COMMAND", build,
 		       "a shell command; commits where it fails are skipped"),
-		OPTION("repeat", 0, "K", min_runs, "at least K runs of each commit; else 3"),
+		OPTION("repeat", 'r', "K", min_runs, "at least K runs of each commit; else 3"),
 		OPTION("name", 'n', "NAME", name,
 		       "the profile to add to; else PROGRAM" BISECT_SUFFIX),
 		OPTION("with", 0, "COLLECTOR", with, "as for 'perun record'"),
 		OPTION("event", 'e', "EVENT", events, "likewise"),
 		OPTION("frequency", 'F', "HZ", frequency, "likewise"),
+		OPTION("call-graph", 0, "MODE", call_graph, "likewise"),
+		OUTPUT_OPTIONS,
 		{ 0 },
 	},
 };

@@ -36,6 +36,7 @@ struct perun_error *bisector_open(struct bisector *bisector)
 	TRY(pass(bisector, "label", label));
 	TRY(pass(bisector, "with", arguments->with));
 	TRY(pass(bisector, "frequency", arguments->frequency));
+	TRY(pass(bisector, "call-graph", arguments->call_graph));
 	vec_for_each(event, &arguments->events)
 		TRY(pass(bisector, "event", *event));
 	TRY(vec_push(&bisector->record, "--"));

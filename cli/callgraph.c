@@ -1,18 +1,14 @@
-#include "base/output_file.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "contrib/heap/graph/call_graph.h"
 
 struct callgraph_choices {
-	const char *output;
 	bool no_types;
 };
 
 static const struct own_options options = {
-	{ "Options",
+	{ "Disassembling",
 	  (const struct option_spec[]){
-		  OPTION_IN(callgraph_choices, "output", 'o', "FILE", output,
-			    "write there, not to standard output"),
 		  OPTION_IN(callgraph_choices, "no-types", 0, NULL, no_types,
 			    "ignore clang's call graph section"),
 		  { 0 },
@@ -31,16 +27,11 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	const struct callgraph_choices *choices = values_of(arguments, &options)->values;
 	const char *path = arguments->operands[0];
 	SCOPED(call_graph) graph = { 0 };
-	SCOPED(output_file) file = { 0 };
 	struct extraction_counts counts = { 0 };
 	TRY(error_wrap(call_graph_extract(&graph, path, &arguments->open.read.symbols,
 					  !choices->no_types, &counts),
 		       "%s", path));
-	if (choices->output && strcmp(choices->output, "-") != 0)
-		TRY(output_file_open(&file, choices->output));
-	call_graph_write(&graph, file.stream ? file.stream : stdout);
-	if (file.stream)
-		TRY(output_file_commit(&file));
+	call_graph_write(&graph, stdout);
 	if (counts.undecoded_bytes)
 		say("warning: %zu bytes of code are no instructions, so calls near them may be wrong",
 		    counts.undecoded_bytes);
@@ -49,6 +40,14 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	    counts.targets);
 	return NULL;
 }
+
+static const struct option_group output_options = {
+	"Options",
+	(const struct option_spec[]){
+		RESULT_FILE_OPTION,
+		{ 0 },
+	},
+};
 
 const struct command callgraph_command = {
 	.name = "callgraph",
@@ -60,7 +59,7 @@ const struct command callgraph_command = {
 		"reads the result.",
 	.min_operands = 1,
 	.max_operands = 1,
-	.groups = { &common_options },
+	.groups = { &output_options, &common_options },
 	.own_options = own_options,
 	.run = run,
 };

@@ -206,9 +206,8 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 static const struct option_group output_options = {
 	"Options",
 	(const struct option_spec[]){
-		OPTION("json", 0, NULL, json, "write JSON"),
-		OPTION("metric", 'm', "METRIC", metric,
-		       "check only this metric; else all that both have"),
+		OUTPUT_OPTIONS,
+		METRIC_OPTION("check only this metric; else all that both have"),
 		{ 0 },
 	},
 };

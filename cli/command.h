@@ -24,6 +24,7 @@ struct arguments {
 	size_t operand_count;
 
 	const char *store, *name, *format, *metric, *output;
+	const char *result_file; /* takes the place of standard output */
 	pattern_vec labels, figures;
 	struct open_options open;
 	const char *time;
@@ -31,7 +32,8 @@ struct arguments {
 
 	const char *function, *commit, *older_than, *build, *min_runs;
 	bool inclusive, dry_run;
-	const char *with, *frequency; /* these and the events are passed on to "record" */
+	const char *with, *frequency,
+		*call_graph; /* these and the events are passed on to "record" */
 	pattern_vec events;
 
 	bool json, stacks, top_down, bottom_up, thread_frames, runs, all, no_lines;
@@ -72,6 +74,15 @@ struct option_spec {
 	  offsetof(struct owner, field) }
 /* clang-format on */
 #define OPTION(...) OPTION_IN(arguments, __VA_ARGS__)
+
+/* These are spelt alike in every command that has them. */
+#define JSON_OPTION OPTION("json", 0, NULL, json, "write JSON")
+#define RESULT_FILE_OPTION \
+	OPTION("output", 'o', "FILE", result_file, "write there, not to standard output")
+#define OUTPUT_OPTIONS JSON_OPTION, RESULT_FILE_OPTION
+#define METRIC_OPTION(help) OPTION("metric", 'm', "METRIC", metric, help)
+#define LIMIT_OPTIONS(help) \
+	OPTION("limit", 0, "N", limit, help), OPTION("top", 0, "N", limit, "the same as --limit")
 
 #define STACK_FILTER_OPTIONS                                                               \
 	OPTION("focus", 0, "GLOB", open.filter.focus, "only stacks with such a function"), \
@@ -142,6 +153,8 @@ const char *last_word(const struct command *command);
 /* options.c */
 
 extern const struct option_group common_options, filter_options, symbol_options;
+/** For a command that has no more to say about its output. */
+extern const struct option_group plain_output_options;
 
 /** Parse @argv, which starts with the command's name. Sets *@wants_help in place of failing. */
 struct perun_error *parse_arguments(const struct command *command, int argc, char **argv,

@@ -162,14 +162,6 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 			   fill_finding, &checkup);
 }
 
-static const struct option_group options = {
-	"Options",
-	(const struct option_spec[]){
-		OPTION("json", 0, NULL, json, "write JSON"),
-		{ 0 },
-	},
-};
-
 const struct command doctor_command = {
 	.name = "doctor",
 	.operands = "",
@@ -177,6 +169,6 @@ const struct command doctor_command = {
 	.description =
 		"Record a tiny program with each collector, into a store that is thrown away.\n"
 		"callgrind stands for all of Valgrind's own tools.",
-	.groups = { &options, &common_options },
+	.groups = { &plain_output_options, &common_options },
 	.run = run,
 };

@@ -84,9 +84,9 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 static const struct option_group output_options = {
 	"Options",
 	(const struct option_spec[]){
-		OPTION("json", 0, NULL, json, "write JSON"),
-		OPTION("metric", 'm', "METRIC", metric, "the metric to explain; else the first"),
-		OPTION("limit", 0, "N", limit, "at most N causes, 0 for all; on a terminal 5"),
+		OUTPUT_OPTIONS,
+		METRIC_OPTION("the metric to explain; else the first"),
+		LIMIT_OPTIONS("at most N causes, 0 for all; on a terminal 5"),
 		{ 0 },
 	},
 };

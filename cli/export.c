@@ -76,10 +76,25 @@ static struct perun_error *write_csv(struct subject *subject, const struct argum
 	TRY(query_open(&options, sources[options.target != NULL][arguments->stacks], &query));
 	say_query_warnings(query);
 	TRY(result_of_query(query, &result));
-	return result_csv(&result, out);
+	return result_csv(&result, SIZE_MAX, out);
 }
 
 typedef struct perun_error *writer(struct subject *, const struct arguments *, FILE *);
+
+/* ".json" could be either of two. */
+static const char *format_of_path(const char *path)
+{
+	static const char *const endings[][2] = {
+		{ ".svg", "svg" },  { ".csv", "csv" },	   { ".folded", "folded" },
+		{ ".pb", "pprof" }, { ".pprof", "pprof" }, { ".callgrind", "callgrind" },
+	};
+	struct span name = span_basename(span_of(path));
+	span_drop_suffix(&name, ".gz");
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (span_ends(name, endings[i][0]))
+			return endings[i][1];
+	return span_starts(name, "callgrind.out") ? "callgrind" : NULL;
+}
 
 static struct perun_error *choose_writer(const struct arguments *arguments, writer **ret)
 {
@@ -157,6 +172,8 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 {
 	(void)status;
 	writer *write = write_format;
+	if (!arguments->format && arguments->output)
+		arguments->format = format_of_path(arguments->output);
 	TRY(choose_writer(arguments, &write));
 	/* A quarter of a pixel, on a page of the usual width. */
 	SCOPED(subject) subject = { .store = store, .view.min_share = 0.0002 };
@@ -172,7 +189,7 @@ static const struct option_group options = {
 	(const struct option_spec[]){
 		OPTION("format", 'f', "FORMAT", format, WRITABLE_FORMATS),
 		OPTION("output", 'o', "FILE", output, "write here; gzipped if FILE ends in .gz"),
-		OPTION("metric", 'm', "METRIC", metric, "the metric to write; else the first"),
+		METRIC_OPTION("the metric to write; else the first"),
 		OPTION("thread-frames", 0, NULL, thread_frames,
 		       "start each stack with process and thread"),
 		OPTION("stacks", 0, NULL, stacks, "csv: a row for each stack, not each function"),
@@ -189,7 +206,8 @@ const struct command export_command = {
 	.operands = "--format FORMAT PROFILE [TARGET]",
 	.summary = "write a flame graph, or another tool's format",
 	.description =
-		"Write PROFILE in another format; with TARGET, write their difference.\n" PROFILE_HELP,
+		"Write PROFILE in another format; with TARGET, write their difference.\n"
+		"Without --format, the name of the output may tell it, as 'flames.svg' does.\n" PROFILE_HELP,
 	.min_operands = 1,
 	.max_operands = 2,
 	.groups = { &options, &compare_options, &filter_options, &symbol_options, &common_options },

@@ -4,6 +4,7 @@
 
 #include "base/age.h"
 #include "cli/console.h"
+#include "cli/receipt.h"
 #include "cli/viewing.h"
 #include "contrib/fleet/views.h"
 #include "views/amounts.h"
@@ -39,6 +40,7 @@ static struct perun_error *run_push(struct arguments *arguments, struct perun_st
 				    : error;
 	say("pushed %zu run%s; the fleet had %zu already", pushed.added, plural(pushed.added),
 	    pushed.known);
+	print_copied(arguments, pushed.added, pushed.known);
 	return NULL;
 }
 
@@ -52,6 +54,7 @@ static struct perun_error *run_pull(struct arguments *arguments, struct perun_st
 	TRY(fleet_pull(&fleet, store, arguments->operands[0], &pulled));
 	say("pulled %zu run%s; the store had %zu already", pulled.added, plural(pulled.added),
 	    pulled.known);
+	print_copied(arguments, pulled.added, pulled.known);
 	return NULL;
 }
 
@@ -93,6 +96,7 @@ static struct perun_error *run_expire(struct arguments *arguments, struct perun_
 			 arguments->older_than ? time(NULL) - age : INT64_MAX, arguments->dry_run,
 			 &count));
 	say("%s %zu run%s", arguments->dry_run ? "would remove" : "removed", count, plural(count));
+	print_removed(arguments, count);
 	return NULL;
 }
 
@@ -153,16 +157,16 @@ static const struct command subcommands[] = {
 	  .run = run_fleet_init },
 	{ "fleet push", "[PROFILE...]", "upload the runs that the fleet lacks",
 	  "Upload the store's runs, or those of the names, run ids or revisions. It is safe to repeat.",
-	  .max_operands = SIZE_MAX, .groups = { &common_options }, .run = run_push },
+	  .max_operands = SIZE_MAX, .groups = { GROUP("Options", JSON_OPTION), &common_options },
+	  .run = run_push },
 	{ "fleet list", "[SELECTOR]", "show the fleet's runs", SELECTOR_HELP, .max_operands = 1,
 	  .groups = { GROUP("Options",
 			    OPTION("runs", 0, NULL, runs, "a row for each run, with its labels"),
-			    OPTION("json", 0, NULL, json,
-				   "write JSON, with all that is known of each run")),
+			    OUTPUT_OPTIONS),
 		      &common_options },
 	  .run = run_list },
 	{ "fleet pull", "SELECTOR", "copy runs from the fleet into the store", SELECTOR_HELP, 1, 1,
-	  .groups = { &common_options }, .run = run_pull },
+	  .groups = { GROUP("Options", JSON_OPTION), &common_options }, .run = run_pull },
 	{ "fleet report", "SELECTOR", "show where the cost of many runs is", SELECTOR_HELP, 1, 1,
 	  .groups = { &view_options, &fleet_view_options, &common_options },
 	  .run = run_fleet_view },
@@ -177,7 +181,8 @@ static const struct command subcommands[] = {
 			    OPTION("older-than", 0, "AGE", older_than,
 				   "only runs older than, say, 90d"),
 			    OPTION("dry-run", 0, NULL, dry_run,
-				   "count the runs, and remove nothing")),
+				   "count the runs, and remove nothing"),
+			    JSON_OPTION),
 		      &common_options },
 	  .run = run_expire },
 	{ 0 },

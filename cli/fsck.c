@@ -79,7 +79,7 @@ static const struct option_group options = {
 	"Options",
 	(const struct option_spec[]){
 		OPTION("rescue", 0, "FILE", output, "copy the sound runs into this new store"),
-		OPTION("json", 0, NULL, json, "write JSON"),
+		OUTPUT_OPTIONS,
 		{ 0 },
 	},
 };

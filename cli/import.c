@@ -1,9 +1,11 @@
 #include "access/upstream_import.h"
 #include "base/git_history.h"
 #include "cli/console.h"
+#include "cli/receipt.h"
 #include "cli/saving.h"
 #include "views/amounts.h"
 #include "views/import_summary.h"
+#include "views/messages.h"
 
 /* Never the file's whole name, as the stored profile would then hide the file. */
 static struct span default_name(const struct perun_profile *profile, const char *path)
@@ -37,6 +39,7 @@ static struct perun_error *import_stores(const struct arguments *arguments,
 			 &counts));
 	say("added %zu run%s; the store already had %zu", counts.added, plural(counts.added),
 	    counts.known);
+	print_copied(arguments, counts.added, counts.known);
 	return NULL;
 }
 
@@ -88,7 +91,8 @@ static struct perun_error *import_directory(const struct arguments *arguments,
 	TRY(store_write_once(store, batch.additions.at, batch.additions.count));
 	console_clear_progress();
 	say_passed_over(&import);
-	return print_added_once(stderr, &batch);
+	TRY(print_added_once(stderr, &batch));
+	return print_written(arguments, store, batch.additions.at, batch.additions.count);
 }
 
 struct imported_file {
@@ -113,11 +117,13 @@ static struct perun_error *import_files(const struct arguments *arguments,
 		struct imported_file file = { &batch, *path };
 		TRY(read_runs(*path, &arguments->open.read, &(struct run_sink){ add_run, &file }));
 	}
-	if (batch.additions.count == arguments->operand_count)
-		return finish_saving(&batch);
 	TRY(batch_commit(&batch));
 	console_clear_progress();
-	return print_import_summary(stderr, &batch);
+	if (batch.additions.count == arguments->operand_count)
+		print_stored(stderr, &batch);
+	else
+		TRY(print_import_summary(stderr, &batch));
+	return print_added(arguments, store, &batch.stored);
 }
 
 /* Outside git, our own store is in a directory of the same name as upstream's. */
@@ -148,9 +154,10 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 static const struct option_group options = {
 	"Options",
 	(const struct option_spec[]){
-		OPTION("format", 0, "FORMAT", open.read.format, READABLE_FORMATS),
+		OPTION("format", 'f', "FORMAT", open.read.format, READABLE_FORMATS),
 		OPTION("commit", 0, "REV", commit,
 		       "the commit that was measured; else the file's, or HEAD"),
+		JSON_OPTION,
 		{ 0 },
 	},
 };

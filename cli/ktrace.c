@@ -54,11 +54,12 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 }
 
 static const struct option_group output_options = {
-	"Without tracing",
+	"Output",
 	(const struct option_spec[]){
 		OPTION("dry-run", 0, NULL, dry_run,
-		       "list each function's probe, or why it has none"),
-		OPTION("json", 0, NULL, json, "write that list as JSON"),
+		       "only list each function's probe, or why it has none"),
+		OPTION("json", 0, NULL, json,
+		       "write JSON; COMMAND's output goes to standard error"),
 		{ 0 },
 	},
 };

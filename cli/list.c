@@ -1,5 +1,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/receipt.h"
+#include "cli/viewing.h"
 
 static struct perun_error *read_catalog(const struct arguments *arguments,
 					struct perun_store *store, struct catalog *catalog)
@@ -14,17 +16,18 @@ static struct perun_error *read_catalog(const struct arguments *arguments,
 	return NULL;
 }
 
-/* The JSON is gathered first, so that a slow reader of it does not hold up writers. */
-static struct perun_error *gather_json(const struct catalog *catalog, struct perun_store *store,
-				       char **ret)
+/* A row is a run, or a generation of a name; the newest come last. */
+static void keep_last_rows(struct catalog *catalog, bool each_run, size_t rows)
 {
-	size_t size;
-	FILE *memory = open_memstream(ret, &size);
-	if (!memory)
-		return &out_of_memory;
-	struct perun_error *error = catalog_json(catalog, store, memory);
-	bool failed = ferror(memory);
-	return (fclose(memory) || failed) && !error ? &out_of_memory : error;
+	struct catalog_entry *entries = catalog->entries.at;
+	size_t first = catalog->entries.count;
+	for (; first && rows; first--)
+		rows -= each_run || first == 1 ||
+			entries[first - 2].name != entries[first - 1].name ||
+			entries[first - 2].age != entries[first - 1].age;
+	catalog->entries.count -= first;
+	if (first)
+		memmove(entries, entries + first, catalog->entries.count * sizeof(*entries));
 }
 
 static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
@@ -32,10 +35,13 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	(void)status;
 	SCOPED(catalog) catalog = { 0 };
 	AUTO_FREE char *json = NULL;
+	size_t limit = 0;
+	TRY(parse_limit(arguments, &limit));
 	TRY(store_begin_read(store));
 	struct perun_error *error = read_catalog(arguments, store, &catalog);
+	keep_last_rows(&catalog, arguments->runs, limit);
 	if (!error && arguments->json)
-		error = gather_json(&catalog, store, &json);
+		error = gather_catalog_json(&catalog, store, NULL, &json);
 	TRY(store_end(store, error));
 	if (json) {
 		fputs(json, stdout);
@@ -52,7 +58,8 @@ static const struct option_group options = {
 	"Options",
 	(const struct option_spec[]){
 		OPTION("runs", 0, NULL, runs, "a row for each run, with its id"),
-		OPTION("json", 0, NULL, json, "write JSON, with all that is known of each run"),
+		LIMIT_OPTIONS("the last N rows, 0 for all"),
+		OUTPUT_OPTIONS,
 		{ 0 },
 	},
 };
@@ -63,7 +70,8 @@ const struct command list_command = {
 	.summary = "show what the store holds",
 	.description =
 		"List the stored profiles, or those whose name matches GLOB. NAME~1 is the\n"
-		"generation before NAME: the runs from before the program or the kernel changed.",
+		"generation before NAME: the runs from before the program or the kernel changed.\n"
+		"The JSON has all that is known of each run.",
 	.max_operands = 1,
 	.groups = { &options, &common_options },
 	.run = run,

@@ -1,5 +1,6 @@
 #include "cli/console.h"
 #include "cli/quantity.h"
+#include "cli/viewing.h"
 #include "views/amounts.h"
 #include "views/history_view.h"
 
@@ -17,11 +18,9 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 {
 	(void)status;
 	struct quantity quantity;
-	uint64_t limit = arguments->json ? 0 : DEFAULT_ROWS;
+	size_t limit = arguments->json ? 0 : DEFAULT_ROWS;
 	TRY(choose_quantity(arguments, &quantity));
-	if (arguments->limit && !span_to_decimal(span_of(arguments->limit), &limit))
-		return fail("--limit takes a number of rows, not '%s'", arguments->limit);
-	limit = limit ? limit : SIZE_MAX;
+	TRY(parse_limit(arguments, &limit));
 
 	SCOPED(histories) histories = { 0 };
 	TRY(histories_read(store, arguments->operands[0], &quantity, arguments->runs, &histories));
@@ -47,10 +46,9 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 static const struct option_group options = {
 	"Options",
 	(const struct option_spec[]){
-		OPTION("limit", 0, "N", limit,
-		       "the newest N rows, 0 for all; else 25 and all changes"),
+		LIMIT_OPTIONS("the newest N rows, 0 for all; else 25 and all changes"),
 		OPTION("runs", 0, NULL, runs, "a row for each run, by date, whatever its commit"),
-		OPTION("json", 0, NULL, json, "write JSON"),
+		OUTPUT_OPTIONS,
 		{ 0 },
 	},
 };

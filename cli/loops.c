@@ -36,9 +36,9 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 static const struct option_group options = {
 	"Options",
 	(const struct option_spec[]){
-		OPTION("json", 0, NULL, json, "write JSON"),
+		OUTPUT_OPTIONS,
 		OPTION("stacks", 0, NULL, stacks, "list a loop once for each stack that it ran in"),
-		OPTION("limit", 0, "N", limit, "at most N loops, 0 for all; on a terminal 25"),
+		LIMIT_OPTIONS("at most N loops, 0 for all; on a terminal 25"),
 		{ 0 },
 	},
 };

@@ -2,8 +2,10 @@
 #include <locale.h>
 #include <signal.h>
 
+#include "base/nearest.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/redirection.h"
 #include "views/messages.h"
 
 static void print_help(FILE *out)
@@ -18,13 +20,16 @@ static void print_help(FILE *out)
 
 static struct perun_error *find_command(const char *name, const struct command **ret)
 {
+	struct nearest nearest = { span_of(name) };
 	for (size_t i = 0; commands[i]; i++) {
 		*ret = commands[i];
 		if (!strcmp(commands[i]->name, name))
 			return NULL;
+		nearest_offer(&nearest, commands[i]->name);
 	}
-	return fail("%s '%s'; see 'perun --help'",
-		    *name == '-' ? "a command must go with" : "unknown command", name);
+	return fail("%s '%s'; %ssee 'perun --help'",
+		    *name == '-' ? "a command must go with" : "unknown command", name,
+		    nearest_guess(&nearest).text);
 }
 
 /* Leaves *@command as it is if its help is asked for. */
@@ -33,11 +38,14 @@ static struct perun_error *find_subcommand(const char *word, const struct comman
 	const struct command *outer = *command;
 	if (!word || !strcmp(word, "--help") || !strcmp(word, "-h"))
 		return NULL;
-	for (*command = outer->subcommands; (*command)->name; ++*command)
+	struct nearest nearest = { span_of(word) };
+	for (*command = outer->subcommands; (*command)->name; ++*command) {
 		if (!strcmp(last_word(*command), word))
 			return NULL;
-	return fail("unknown command '%s %s'; see 'perun %s --help'", outer->name, word,
-		    outer->name);
+		nearest_offer(&nearest, last_word(*command));
+	}
+	return fail("unknown command '%s %s'; %ssee 'perun %s --help'", outer->name, word,
+		    nearest_guess(&nearest).text, outer->name);
 }
 
 /* Like git's, the options that all commands take may come before the command. */
@@ -63,7 +71,7 @@ static struct perun_error *run(int argc, char **argv, int *status)
 		print_help(stdout);
 		return NULL;
 	}
-	if (!strcmp(argv[0], "--version")) {
+	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "version")) {
 		printf("perun %s\n", perun_version());
 		return NULL;
 	}
@@ -93,6 +101,8 @@ static struct perun_error *run(int argc, char **argv, int *status)
 	}
 	AUTO(perun_store) *store = NULL;
 	TRY(perun_store_open(arguments.store, &store));
+	if (arguments.result_file && strcmp(arguments.result_file, "-") != 0)
+		return run_into_file(command, &arguments, store, status);
 	return command->run(&arguments, store, status);
 }
 

@@ -1,4 +1,5 @@
 #include "cli/console.h"
+#include "cli/receipt.h"
 #include "cli/viewing.h"
 #include "engine/metric_choice.h"
 #include "engine/selection.h"
@@ -120,13 +121,14 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 		say("the earlier runs of that name are now '%s~1'", arguments->name);
 	say("merged %zu run%s into '%s', with %s", members.additions.count,
 	    plural(members.additions.count), arguments->name, metrics);
-	return NULL;
+	return print_written(arguments, store, members.additions.at, members.additions.count);
 }
 
 static const struct option_group options = {
 	"Options",
 	(const struct option_spec[]){
 		OPTION("name", 'n', "NAME", name, "the profile to make"),
+		JSON_OPTION,
 		{ 0 },
 	},
 };

@@ -1,5 +1,6 @@
 #include <getopt.h>
 
+#include "base/nearest.h"
 #include "cli/command.h"
 
 const struct option_group common_options = {
@@ -8,6 +9,14 @@ const struct option_group common_options = {
 		OPTION("store", 0, "FILE", store,
 		       "the store; else $PERUN_STORE, else the repository's"),
 		OPTION("color", 0, "WHEN", colour, "auto, always or never"),
+		{ 0 },
+	},
+};
+
+const struct option_group plain_output_options = {
+	"Options",
+	(const struct option_spec[]){
+		OUTPUT_OPTIONS,
 		{ 0 },
 	},
 };
@@ -111,6 +120,24 @@ static bool is_abbreviated(const struct option_spec *spec, char **argv)
 	return strcspn(word + 2, "=") != strlen(spec->name);
 }
 
+static struct perun_error *unknown_option(const struct command *command, const char *word)
+{
+	struct span name = { word, strcspn(word, "=") };
+	struct nearest nearest = { name };
+	for (size_t i = 0; nth_group(command, i); i++) {
+		for (const struct option_spec *spec = nth_group(command, i)->options; spec->name;
+		     spec++) {
+			char spelled[64];
+			snprintf(spelled, sizeof(spelled), "--%s", spec->name);
+			nearest_offer(&nearest, spelled);
+		}
+	}
+	/* The dashes would make all short names seem alike. */
+	span_drop_prefix(&nearest.wanted, "--");
+	return fail("unknown option '%s'; %ssee 'perun %s --help'", word,
+		    nearest_guess(&nearest).text, command->name);
+}
+
 static struct perun_error *check_values(const struct command *command, struct arguments *arguments)
 {
 	const char *symfs = arguments->open.read.symbols.symfs, *colour = arguments->colour;
@@ -158,9 +185,8 @@ struct perun_error *parse_arguments(const struct command *command, int argc, cha
 			return fail("'%s': that option takes no value", argv[optind - 1]);
 		char letter[] = { '-', (char)optopt, 0 };
 		if (index == parser.count)
-			return fail("unknown option '%s'; see 'perun %s --help'",
-				    optopt > ' ' && optopt < 127 ? letter : argv[optind - 1],
-				    command->name);
+			return unknown_option(
+				command, optopt > ' ' && optopt < 127 ? letter : argv[optind - 1]);
 		if (by_name >= 0 && is_abbreviated(parser.specs[index], argv))
 			return fail("write option '--%s' in full", parser.specs[index]->name);
 		TRY(set(arguments, parser.owners[index], parser.specs[index]));

@@ -53,11 +53,11 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 static const struct option_group options = {
 	"Options",
 	(const struct option_spec[]){
-		OPTION("json", 0, NULL, json, "write JSON"),
+		OUTPUT_OPTIONS,
 		OPTION("function", 0, "GLOB", function, "only of such functions"),
 		OPTION("blocks", 0, NULL, blocks, "list basic blocks"),
 		OPTION("edges", 0, NULL, edges, "list the jumps between them"),
-		OPTION("limit", 0, "N", limit, "at most N, 0 for all; on a terminal 5 paths"),
+		LIMIT_OPTIONS("at most N, 0 for all; on a terminal 5 paths"),
 		SOURCE_OPTIONS,
 		{ 0 },
 	},

@@ -156,8 +156,8 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 static const struct option_group output_options = {
 	"Options",
 	(const struct option_spec[]){
-		OPTION("metric", 0, "M", metric, "the cost to judge by; else each profile's first"),
-		OPTION("json", 0, NULL, json, "write JSON"),
+		METRIC_OPTION("the cost to judge by; else each profile's first"),
+		OUTPUT_OPTIONS,
 		{ 0 },
 	},
 };

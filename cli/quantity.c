@@ -3,7 +3,7 @@
 const struct option_group quantity_options = {
 	"What to follow",
 	(const struct option_spec[]){
-		OPTION("metric", 'm', "NAME", metric, "this metric; else the first"),
+		METRIC_OPTION("this metric; else the first"),
 		OPTION("function", 0, "GLOB", function,
 		       "the self cost of these functions; else the total"),
 		OPTION("inclusive", 0, NULL, inclusive, "that function's cost with its callees"),

@@ -23,8 +23,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 static const struct option_group options = {
 	"Options",
 	(const struct option_spec[]){
-		OPTION("metric", 'm', "METRIC", metric,
-		       "that of a diff, and of 'self' and 'value'; else the first"),
+		METRIC_OPTION("that of a diff, and of 'self' and 'value'; else the first"),
 		{ 0 },
 	},
 };

@@ -7,14 +7,13 @@
 #define MOST_STEPS UINT64_C(1000000000000)
 
 struct reconstruct_choices {
-	bool json, list;
+	bool list;
 	const char *max_steps;
 };
 
 static const struct own_options options = {
-	{ "Options",
+	{ "Searching",
 	  (const struct option_spec[]){
-		  OPTION_IN(reconstruct_choices, "json", 0, NULL, json, "write JSON"),
 		  OPTION_IN(reconstruct_choices, "list", 0, NULL, list,
 			    "show each trace's hash and outcome"),
 		  OPTION_IN(reconstruct_choices, "max-steps", 0, "N", max_steps,
@@ -140,7 +139,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 		say("warning: at an address that is no call site of the graph, %" PRIu64
 		    " traces were cut and %" PRIu64 " skipped",
 		    simulation.cut, simulation.skipped);
-	if (choices->json) {
+	if (arguments->json) {
 		print_json(&simulation, &totals);
 		return NULL;
 	}
@@ -161,7 +160,7 @@ const struct command reconstruct_command = {
 		"'perun record --with heap --exact --traces FILE'.",
 	.min_operands = 5,
 	.max_operands = 5,
-	.groups = { &common_options },
+	.groups = { &plain_output_options, &common_options },
 	.own_options = own_options,
 	.run = run,
 };

@@ -1,6 +1,8 @@
 #include "cli/record.h"
 
 #include "cli/console.h"
+#include "cli/receipt.h"
+#include "cli/redirection.h"
 #include "cli/saving.h"
 
 struct record_choices {
@@ -97,8 +99,22 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	TRY(batch_start(&batch));
 	if (!recording.command_count && !recording.duration && !is_brief(&plan))
 		say("recording until Ctrl-C");
-	return record_series(&request, &batch, status);
+	SCOPED(redirection) redirection = { 0 };
+	if (arguments->json)
+		TRY(redirect_output(&redirection, STDERR_FILENO));
+	TRY(record_series(&request, &batch, status));
+	redirection_release(&redirection);
+	return print_added(arguments, store, &batch.stored);
 }
+
+static const struct option_group output_options = {
+	"Output",
+	(const struct option_spec[]){
+		OPTION("json", 0, NULL, json,
+		       "write JSON; COMMAND's output goes to standard error"),
+		{ 0 },
+	},
+};
 
 const struct command record_command = {
 	.name = "record",
@@ -111,6 +127,6 @@ const struct command record_command = {
 	.max_operands = SIZE_MAX,
 	.runs_program = true,
 	.own_options = own_options,
-	.groups = { &saving_options, &symbol_options, &common_options },
+	.groups = { &output_options, &saving_options, &symbol_options, &common_options },
 	.run = run,
 };

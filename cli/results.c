@@ -8,9 +8,9 @@
 const struct option_group result_options = {
 	"Output",
 	(const struct option_spec[]){
-		OPTION("json", 0, NULL, json, "write JSON"),
+		OUTPUT_OPTIONS,
 		OPTION("csv", 0, NULL, csv, "write CSV"),
-		OPTION("limit", 0, "N", limit, "at most N rows of a table, 0 for all"),
+		LIMIT_OPTIONS("at most N rows, 0 for all"),
 		{ 0 },
 	},
 };
@@ -35,13 +35,14 @@ struct perun_error *read_statement(const char *operand, byte_vec *text)
 struct perun_error *show_result(struct result *result, const struct arguments *arguments,
 				bool may_cut)
 {
-	if (arguments->json + arguments->csv + !!arguments->limit > 1)
-		return fail("choose one of --json, --csv and --limit");
-	if (arguments->json || arguments->csv)
-		return arguments->json ? result_json(result, stdout) : result_csv(result, stdout);
+	if (arguments->json && arguments->csv)
+		return fail("choose one of --json and --csv");
 	struct terminal terminal = console_terminal(arguments->colour);
-	size_t limit = terminal.width && may_cut ? ROWS_ON_A_TERMINAL : 0, count;
+	bool is_table = !arguments->json && !arguments->csv;
+	size_t limit = terminal.width && may_cut && is_table ? ROWS_ON_A_TERMINAL : 0, count;
 	TRY(parse_limit(arguments, &limit));
+	if (!is_table)
+		return (arguments->json ? result_json : result_csv)(result, limit, stdout);
 	TRY(result_print(result, &terminal, limit, &count));
 	fflush(stdout);
 	if (count > limit)

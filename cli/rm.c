@@ -3,6 +3,7 @@
 #include "base/age.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/receipt.h"
 #include "views/amounts.h"
 
 static struct perun_error *find_entries(struct perun_store *store, const struct removal *removal,
@@ -11,12 +12,7 @@ static struct perun_error *find_entries(struct perun_store *store, const struct 
 	SCOPED_VEC run_id_vec runs = { 0 };
 	TRY(store_select_removal(store, removal, &runs));
 	TRY(store_catalog(store, catalog));
-	size_t kept = 0;
-	vec_for_each(entry, &catalog->entries)
-		if (runs.count &&
-		    bsearch(&entry->id, runs.at, runs.count, sizeof(*runs.at), run_id_compare))
-			catalog->entries.at[kept++] = *entry;
-	catalog->entries.count = kept;
+	catalog_keep_runs(catalog, &runs);
 	return NULL;
 }
 
@@ -24,8 +20,16 @@ static struct perun_error *rehearse(const struct arguments *arguments, struct pe
 				    const struct removal *removal)
 {
 	SCOPED(catalog) catalog = { 0 };
+	AUTO_FREE char *json = NULL;
 	TRY(store_begin_read(store));
-	TRY(store_end(store, find_entries(store, removal, &catalog)));
+	struct perun_error *error = find_entries(store, removal, &catalog);
+	if (!error && arguments->json)
+		error = gather_catalog_json(&catalog, store, "would_remove", &json);
+	TRY(store_end(store, error));
+	if (json) {
+		fputs(json, stdout);
+		return NULL;
+	}
 	say("would remove %zu run%s", catalog.entries.count, plural(catalog.entries.count));
 	struct terminal terminal = console_terminal(arguments->colour);
 	return catalog_print(&catalog, true, &terminal);
@@ -52,6 +56,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	size_t removed = 0;
 	TRY(store_remove(store, &removal, &removed));
 	say("removed %zu run%s", removed, plural(removed));
+	print_removed(arguments, removed);
 	return NULL;
 }
 
@@ -62,6 +67,7 @@ static const struct option_group options = {
 		OPTION("older-than", 0, "AGE", older_than,
 		       "only runs older than, say, 90d, of any generation"),
 		OPTION("dry-run", 0, NULL, dry_run, "list the runs, and remove nothing"),
+		JSON_OPTION,
 		{ 0 },
 	},
 };

@@ -1,8 +1,5 @@
 #include "cli/saving.h"
 
-#include "cli/console.h"
-#include "views/messages.h"
-
 const struct option_group saving_options = {
 	"Saving",
 	(const struct option_spec[]){
@@ -21,12 +18,4 @@ struct perun_error *start_saving(struct batch *batch, const struct arguments *ar
 	vec_for_each(text, &arguments->figures)
 		TRY(figures_parse(&batch->figures, span_of(*text), false));
 	return batch_start(batch);
-}
-
-struct perun_error *finish_saving(struct batch *batch)
-{
-	TRY(batch_commit(batch));
-	console_clear_progress();
-	print_stored(stderr, batch);
-	return NULL;
 }

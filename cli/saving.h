@@ -1,4 +1,4 @@
-/* What "import" and "record" share: putting new runs into the store, and saying so. */
+/* What the commands that store new runs share. */
 #pragma once
 
 #include "cli/command.h"
@@ -8,4 +8,3 @@ extern const struct option_group saving_options;
 
 struct perun_error *start_saving(struct batch *batch, const struct arguments *arguments,
 				 struct perun_store *store) MUST_CHECK;
-struct perun_error *finish_saving(struct batch *batch) MUST_CHECK;

@@ -64,14 +64,6 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	return NULL;
 }
 
-static const struct option_group output_options = {
-	"Options",
-	(const struct option_spec[]){
-		OPTION("json", 0, NULL, json, "write JSON"),
-		{ 0 },
-	},
-};
-
 const struct command verify_command = {
 	.name = "verify",
 	.operands = "PROFILE [PROPERTY...]",
@@ -86,6 +78,6 @@ const struct command verify_command = {
 	.max_operands = SIZE_MAX,
 	.needs_no_lines = true,
 	.own_options = own_options,
-	.groups = { &output_options, &filter_options, &symbol_options, &common_options },
+	.groups = { &plain_output_options, &filter_options, &symbol_options, &common_options },
 	.run = run,
 };

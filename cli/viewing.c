@@ -7,14 +7,14 @@
 const struct option_group view_options = {
 	"Options",
 	(const struct option_spec[]){
-		OPTION("json", 0, NULL, json, "write JSON"),
-		OPTION("metric", 'm', "METRIC", metric, "the metric to show; else the first"),
+		OUTPUT_OPTIONS,
+		METRIC_OPTION("the metric to show; else the first"),
 		OPTION("sort", 0, "self|total", sort,
 		       "order functions by their own or inclusive cost"),
 		OPTION("stacks", 0, NULL, stacks, "list whole stacks"),
 		OPTION("top-down", 0, NULL, top_down, "show the call tree from its roots"),
 		OPTION("bottom-up", 0, NULL, bottom_up, "show self costs, split by their callers"),
-		OPTION("limit", 0, "N", limit, "at most N rows, 0 for all; on a terminal 25"),
+		LIMIT_OPTIONS("at most N rows, 0 for all; on a terminal 25"),
 		OPTION("min-percent", 0, "P", min_percent, "leave smaller branches out of a tree"),
 		{ 0 },
 	},
@@ -179,10 +179,11 @@ bool is_same_file(const char *a, const char *b)
 struct perun_error *open_output(struct output_file *file, const char *path, const char *option,
 				const struct arguments *arguments, struct perun_store *store)
 {
-	if (is_same_file(path, store_path(store)))
+	if (!strcmp(path, store_path(store)) || is_same_file(path, store_path(store)))
 		return fail("'%s' is the store; choose another %s", path, option);
-	for (size_t i = 0; arguments->html && i < arguments->operand_count; i++)
+	/* Only "export" may turn a file into another format in place. */
+	for (size_t i = 0; !arguments->format && i < arguments->operand_count; i++)
 		if (is_same_file(path, arguments->operands[i]))
-			return fail("'%s' is a profile to read; choose another %s", path, option);
+			return fail("'%s' is a file to read; choose another %s", path, option);
 	return output_file_open(file, path);
 }

@@ -4,6 +4,8 @@
 #include "base/list_file.h"
 #include "cli/console.h"
 
+#include "cli/receipt.h"
+#include "cli/redirection.h"
 #include "views/amounts.h"
 
 enum {
@@ -259,8 +261,9 @@ struct perun_error *ktrace_run(struct arguments *arguments, const struct ktrace_
 	session.finder =
 		(struct finder){ &session.probes, .binaries.paths = arguments->open.read.symbols };
 	session.tracer.finder = &session.finder;
-	if (arguments->json && !arguments->dry_run)
-		return fail("--json goes with --dry-run; 'perun report --json' shows a run");
+	SCOPED(redirection) redirection = { 0 };
+	if (arguments->json)
+		TRY(redirect_output(&redirection, STDERR_FILENO));
 	session.watch.terminal = console_terminal(arguments->colour);
 	TRY(watch_init(&session.watch, &choices->verify, &choices->properties));
 	TRY(set_sizes(choices, verification_needs_events(&session.watch.verification, TARGET),
@@ -274,6 +277,9 @@ struct perun_error *ktrace_run(struct arguments *arguments, const struct ktrace_
 		return NULL;
 	if (choices->save_plan)
 		TRY(probe_list_save(&session.probes, choices->save_plan));
+	if (!arguments->dry_run)
+		TRY(trace(&session, &batch, request, status));
+	redirection_release(&redirection);
 	return arguments->dry_run ? list_probes(arguments, &session.probes)
-				  : trace(&session, &batch, request, status);
+				  : print_added(arguments, store, &batch.stored);
 }

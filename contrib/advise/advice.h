@@ -114,5 +114,6 @@ void advice_rank(struct advice *advice, const struct linear_model *model);
 
 struct perun_error *advice_print(const struct advice *advice, const struct linear_model *model,
 				 size_t limit, const struct terminal *terminal) MUST_CHECK;
-void advice_json(const struct advice *advice, const struct linear_model *model, FILE *out);
+void advice_json(const struct advice *advice, const struct linear_model *model, size_t limit,
+		 FILE *out);
 void advice_write_list(const struct advice *advice, FILE *out);

@@ -166,7 +166,8 @@ static void json_candidate(struct json *json, const struct advice *advice,
 	json_close(json, '}');
 }
 
-void advice_json(const struct advice *advice, const struct linear_model *model, FILE *out)
+void advice_json(const struct advice *advice, const struct linear_model *model, size_t limit,
+		 FILE *out)
 {
 	struct json json = { .out = out };
 	bool has_cost = advice->evidence != EVIDENCE_BINARY;
@@ -177,8 +178,8 @@ void advice_json(const struct advice *advice, const struct linear_model *model, 
 		      advice->skipped_calls / advice->calls);
 	json_measured(&json, "cost_kept", has_cost, 1 - advice->skipped_cost / advice->cost);
 	json_open(&json, "functions", '[');
-	vec_for_each(candidate, &advice->all)
-		json_candidate(&json, advice, candidate, model);
+	for (size_t i = 0; i < MIN(advice->all.count, limit); i++)
+		json_candidate(&json, advice, &advice->all.at[i], model);
 	json_close(&json, ']');
 	json_close(&json, '}');
 }

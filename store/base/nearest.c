@@ -48,10 +48,25 @@ void nearest_offer(struct nearest *nearest, const char *name)
 	stpcpy(nearest->best, name);
 }
 
+static bool is_near(const struct nearest *nearest)
+{
+	return *nearest->best && nearest->distance <= 1 + nearest->wanted.length / 4;
+}
+
+struct advice nearest_guess(const struct nearest *nearest)
+{
+	struct advice advice = { "" };
+	if (is_near(nearest) && nearest->distance < nearest->wanted.length &&
+	    !span_is(nearest->wanted, nearest->best))
+		snprintf(advice.text, sizeof(advice.text), "did you mean '%s'? If not, ",
+			 nearest->best);
+	return advice;
+}
+
 struct advice nearest_advice(const struct nearest *nearest)
 {
 	struct advice advice = { "there is none here" };
-	if (*nearest->best && nearest->distance <= 1 + nearest->wanted.length / 4)
+	if (is_near(nearest))
 		snprintf(advice.text, sizeof(advice.text), "did you mean '%s'?", nearest->best);
 	else if (*nearest->best)
 		snprintf(advice.text, sizeof(advice.text), "the nearest is '%s', among %s",

@@ -18,3 +18,6 @@ struct advice {
 
 /** "did you mean 'x'?", with the choices too if that is far off. */
 struct advice nearest_advice(const struct nearest *nearest);
+
+/** "did you mean 'x'? If not, " to go before other advice; "" if nothing is near. */
+struct advice nearest_guess(const struct nearest *nearest);

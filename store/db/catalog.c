@@ -1,6 +1,7 @@
 /* Which runs a name or an id stands for, and removing them. */
 #include "base/decimal.h"
 #include "db/connection.h"
+#include "db/timeline.h"
 
 struct perun_error *store_check_name(const char *name)
 {
@@ -107,11 +108,12 @@ static struct perun_error *select_to_remove(struct perun_store *store, const cha
 		TRY(store_select_name(store, name, runs));
 	if (runs->count == before)
 		TRY(store_select_id(store, name, runs));
-	if (runs->count == before)
-		return fail(
-			"no profile or run '%s' in store '%s'; 'perun list' shows what there is",
-			name, store->path);
-	return NULL;
+	if (runs->count > before)
+		return NULL;
+	struct advice guess;
+	TRY(store_guess_name(store, name, &guess));
+	return fail("no profile or run '%s' in store '%s'; %s'perun list' shows what there is",
+		    name, store->path, guess.text);
 }
 
 int run_id_compare(const void *a, const void *b)

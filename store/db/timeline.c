@@ -165,3 +165,16 @@ struct perun_error *store_group_by_commit(struct perun_store *store, const char 
 			") AS own WHERE own.id = run.id",
 			SQL_TEXT(label_key), SQL_TEXT(label_value)));
 }
+
+struct perun_error *store_guess_name(struct perun_store *store, const char *name,
+				     struct advice *ret)
+{
+	SCOPED(string_pool) names = { 0 };
+	struct nearest nearest = { span_of(name) };
+	TRY(store_names(store, &names));
+	vec_for_each(known, &names.strings)
+		if (!span_starts(nearest.wanted, known->at) || name[known->length] != '~')
+			nearest_offer(&nearest, known->at);
+	*ret = nearest_guess(&nearest);
+	return NULL;
+}

@@ -1,10 +1,14 @@
 /* One figure for each run of a name, from the plain rows alone. These need a transaction. */
 #pragma once
 
+#include "base/nearest.h"
 #include "db/store.h"
 
 /** Add all names, in alphabetical order. */
 struct perun_error *store_names(struct perun_store *store, struct string_pool *ret) MUST_CHECK;
+/** nearest_guess() among those, for a @name that was not found. */
+struct perun_error *store_guess_name(struct perun_store *store, const char *name,
+				     struct advice *ret) MUST_CHECK;
 
 typedef VEC(int64_t) function_id_vec;
 

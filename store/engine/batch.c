@@ -24,6 +24,7 @@ void batch_clear(struct batch *batch)
 void batch_release(struct batch *batch)
 {
 	batch_clear(batch);
+	vec_release(&batch->stored);
 	figures_release(&batch->figures);
 }
 
@@ -76,5 +77,9 @@ struct perun_error *batch_add(struct batch *batch, struct perun_profile *profile
 
 struct perun_error *batch_commit(struct batch *batch)
 {
-	return store_write(batch->store, batch->additions.at, batch->additions.count);
+	TRY(vec_reserve(&batch->stored, batch->additions.count));
+	TRY(store_write(batch->store, batch->additions.at, batch->additions.count));
+	vec_for_each(addition, &batch->additions)
+		batch->stored.at[batch->stored.count++] = addition->id;
+	return NULL;
 }

@@ -20,6 +20,7 @@ struct batch {
 	bool head_is_given;
 	VEC(struct perun_profile *) profiles;
 	VEC(struct addition) additions;
+	run_id_vec stored; /* by all commits */
 };
 
 /** Check the name, the labels and the store, before any long work. */

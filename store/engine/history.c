@@ -74,9 +74,12 @@ static struct perun_error *read_timelines(struct perun_store *store, const char 
 		TRY(vec_push(&histories->all, history));
 		history = (struct history){ 0 };
 	}
-	if (pattern && !has_name)
-		return fail("no profile '%s' in store '%s'; 'perun list' shows what there is",
-			    pattern, store_path(store));
+	if (pattern && !has_name) {
+		struct advice guess;
+		TRY(store_guess_name(store, pattern, &guess));
+		return fail("no profile '%s' in store '%s'; %s'perun list' shows what there is",
+			    pattern, store_path(store), guess.text);
+	}
 	if (has_name && !has_metric && quantity->metric)
 		return fail("no run has a metric '%s'; 'perun report' shows those of a profile",
 			    quantity->metric);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/git_history.h"
 #include "db/history.h"
+#include "db/timeline.h"
 
 enum {
 	MIN_DIGITS = 7,
@@ -203,7 +204,9 @@ struct perun_error *select_runs(struct perun_store *store, const char *text, boo
 	if (ret->runs.count)
 		return NULL;
 	TRY(is_unused_name(store, text, &ret->not_found));
+	struct advice guess;
+	TRY(store_guess_name(store, text, &guess));
 	return fail("'%s' is no file or revision, and no profile or run in store '%s'; "
-		    "'perun list' shows what there is",
-		    text, store_path(store));
+		    "%s'perun list' shows what there is",
+		    text, store_path(store), guess.text);
 }

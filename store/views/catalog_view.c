@@ -125,26 +125,23 @@ static struct perun_error *entry_json(struct json *json, struct perun_store *sto
 	return NULL;
 }
 
-struct perun_error *catalog_json(const struct catalog *catalog, struct perun_store *store,
-				 FILE *out)
+struct perun_error *catalog_json(struct json *json, const struct catalog *catalog,
+				 struct perun_store *store)
 {
 	SCOPED(listing) listing = { 0 };
 	TRY(group(catalog, &listing));
-	struct json json = { .out = out };
-	json_open(&json, NULL, '{');
-	json_string(&json, "store", store_path(store));
-	json_open(&json, "profiles", '[');
+	json_string(json, "store", store_path(store));
+	json_open(json, "profiles", '[');
 	vec_for_each(row, &listing.rows) {
 		TRY(set_name(&listing, row->last));
-		json_open(&json, NULL, '{');
-		json_string(&json, "name", listing.name);
-		json_open(&json, "runs", '[');
+		json_open(json, NULL, '{');
+		json_string(json, "name", listing.name);
+		json_open(json, "runs", '[');
 		for (const struct catalog_entry *entry = row->first; entry <= row->last; entry++)
-			TRY(entry_json(&json, store, entry->id));
-		json_close(&json, ']');
-		json_close(&json, '}');
+			TRY(entry_json(json, store, entry->id));
+		json_close(json, ']');
+		json_close(json, '}');
 	}
-	json_close(&json, ']');
-	json_close(&json, '}');
+	json_close(json, ']');
 	return NULL;
 }

@@ -128,7 +128,7 @@ struct perun_error *result_print(struct result *result, const struct terminal *t
 	return table_print(terminal, columns, sheet.width, MIN(*ret, limit), fill_cells, &sheet);
 }
 
-struct perun_error *result_json(struct result *result, FILE *out)
+struct perun_error *result_json(struct result *result, size_t limit, FILE *out)
 {
 	struct json json = { .out = out };
 	bool has_row;
@@ -143,7 +143,7 @@ struct perun_error *result_json(struct result *result, FILE *out)
 	}
 	json_close(&json, ']');
 	json_open(&json, "rows", '[');
-	while (has_row && !ferror(out)) {
+	for (size_t row = 0; has_row && row < limit && !ferror(out); row++) {
 		json_open(&json, NULL, '{');
 		for (size_t i = 0; i < result->columns.count; i++) {
 			const char *key = result->columns.at[i].name;
@@ -164,7 +164,7 @@ struct perun_error *result_json(struct result *result, FILE *out)
 	return NULL;
 }
 
-struct perun_error *result_csv(struct result *result, FILE *out)
+struct perun_error *result_csv(struct result *result, size_t limit, FILE *out)
 {
 	bool has_row, to_terminal = isatty(fileno(out));
 	TRY(result->next(result, &has_row));
@@ -172,7 +172,7 @@ struct perun_error *result_csv(struct result *result, FILE *out)
 		write_csv_text(out, span_of(result->columns.at[i].name), to_terminal);
 		putc(i + 1 < result->columns.count ? ',' : '\n', out);
 	}
-	while (has_row && !ferror(out)) {
+	for (size_t row = 0; has_row && row < limit && !ferror(out); row++) {
 		for (size_t i = 0; i < result->columns.count; i++) {
 			struct value value = result->row[i];
 			if (value_is_number(value))

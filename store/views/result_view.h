@@ -25,5 +25,5 @@ struct perun_error *result_of_query(struct perun_query *query, struct result *re
 /** At most @limit rows; *@ret is how many there were. */
 struct perun_error *result_print(struct result *result, const struct terminal *terminal,
 				 size_t limit, size_t *ret) MUST_CHECK;
-struct perun_error *result_json(struct result *result, FILE *out) MUST_CHECK;
-struct perun_error *result_csv(struct result *result, FILE *out) MUST_CHECK;
+struct perun_error *result_json(struct result *result, size_t limit, FILE *out) MUST_CHECK;
+struct perun_error *result_csv(struct result *result, size_t limit, FILE *out) MUST_CHECK;

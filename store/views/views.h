@@ -105,6 +105,6 @@ void judgement_json(struct json *json, const struct judgement *judgement);
 struct perun_error *catalog_print(const struct catalog *catalog, bool each_run,
 				  const struct terminal *terminal) MUST_CHECK;
 
-/** Needs the transaction in which @catalog was read. */
-struct perun_error *catalog_json(const struct catalog *catalog, struct perun_store *store,
-				 FILE *out) MUST_CHECK;
+/** Members of an object. Needs the transaction in which @catalog was read. */
+struct perun_error *catalog_json(struct json *json, const struct catalog *catalog,
+				 struct perun_store *store) MUST_CHECK;

@@ -46,9 +46,12 @@ def test_finds_the_commit_and_leaves_the_checkout(perun):
 
 def test_a_skipped_neighbour_leaves_two_suspects(plain_perun):
     _, commits = history(plain_perun, FAST, BROKEN, SLOW)
-    done = plain_perun("bisect", *BUILD, "--function", "work", "HEAD~2", "HEAD", "--", "./app",
-                       status=3)
-    assert [commit in done.stdout for commit in commits] == [False, True, True]
+    found = plain_perun.json("bisect", *BUILD, "--function", "work", "HEAD~2", "HEAD", "--",
+                             "./app", status=3)
+    assert {row["commit"]: row["subject"] for row in found["suspects"]} == {commits[1]: "Step 1",
+                                                                            commits[2]: "Step 2"}
+    assert (found["result"], found["commit"], found["unit"]) == ("inconclusive", None, "ns")
+    assert found["target"] > found["base"] > 0
 
 
 def test_ends_that_do_not_differ(plain_perun):

@@ -30,7 +30,7 @@ static struct perun_error *run_query(const char *text, FILE *out)
 	TRY(ALLOCATE(query->row, query->pipeline->columns.count));
 	TRY(result_of_query(query, &result));
 	size_t rows;
-	return strlen(text) % 2 ? result_csv(&result, out)
+	return strlen(text) % 2 ? result_csv(&result, SIZE_MAX, out)
 				: result_print(&result, &(struct terminal){ out, 80 }, 9, &rows);
 }
 
