@@ -11,7 +11,7 @@ $(BUILD)/bin/perun: $(call objects,$(call sources_without,$(CLI_SOURCES),$(MISSI
 install: install-cli
 install-cli: $(BUILD)/bin/perun
 	install -Dm755 $< "$(DESTDIR)$(PREFIX)/bin/perun"
-	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/perun" README.md docs/*.md docs/*.png
+	install -Dm644 -t "$(DESTDIR)$(PREFIX)/share/doc/perun" README.md docs/*.md docs/*.png docs/*.svg
 	install -d "$(DESTDIR)$(PREFIX)/share/man/man1"
 	umask 022 && $< manual "$(DESTDIR)$(PREFIX)/share/man/man1"
 	$< completion bash | \

@@ -25,13 +25,33 @@ $(BUILD)/bin/perun-bare: \
 	mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(REQUIRED_LIBS)
 
+# perun with the examples of docs/extending.md, whose rows are added to copies of the two tables.
+$(BUILD)/generated/extended/formats.c: store/formats/formats.c
+	mkdir -p $(@D)
+	sed -e '1a extern const struct format strace_format;' \
+		-e 's/&folded_format,/\&strace_format, &/' $< >$@
+
+$(BUILD)/generated/extended/collectors.c: cli/record_collectors.c
+	mkdir -p $(@D)
+	sed -e '1a extern const struct collector strace_collector;' \
+		-e 's/&perf_collector,/& \&strace_collector,/' $< >$@
+
+$(BUILD)/extended/perun: $(call objects,$(filter-out cli/record_collectors.c,\
+			$(call sources_without,$(CLI_SOURCES),$(MISSING)))) \
+		$(call objects,$(wildcard docs/examples/strace_*.c) \
+			$(addprefix $(BUILD)/generated/extended/,formats.c collectors.c)) \
+		$(BUILD)/objects/libperun.a
+	$(call say,LINK)
+	mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(PERUN_LIBS) $(CLI_LIBS)
+
 unit-tests: $(UNIT_TESTS)
 fuzzers: $(FUZZERS)
 
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g -fno-omit-frame-pointer' \
 		EXTRA_CFLAGS='$(SANITIZERS) -Werror' $(BUILD)/sanitized/bin/perun \
-		$(BUILD)/sanitized/bin/perun-bare unit-tests itt
+		$(BUILD)/sanitized/bin/perun-bare $(BUILD)/sanitized/extended/perun unit-tests itt
 
 fuzz:
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g' \

@@ -1,4 +1,4 @@
-/* What "record" needs from a collector. docs/development.md tells how to add one. */
+/* What "record" needs from a collector. docs/extending.md tells how to add one. */
 #pragma once
 
 #include "formats/formats.h"
