@@ -206,7 +206,7 @@ const struct command cc_command = {
 const struct command cxx_command = {
 	.name = "c++",
 	.operands = "CLANG-ARGUMENT...",
-	.summary = "the same for C++",
+	.summary = "compile C++ that counts its loops, blocks or paths",
 	.description = DESCRIPTION("CC='perun cc' CXX='perun c++' cmake -B build"),
 	.groups = { &options },
 	.run_words = run_cxx,

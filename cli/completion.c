@@ -24,7 +24,8 @@ static const char zsh_script[] =
 struct typed {
 	const struct command *command;
 	const char *store, *word;
-	bool wants_value, wants_program;
+	const struct option_spec *option; /* whose value comes next */
+	bool wants_program;
 };
 
 static void offer(const struct typed *typed, const char *dashes, const char *name, const char *help)
@@ -45,7 +46,7 @@ static bool follows(const struct command *outer, const struct command *command)
 		     : !length;
 }
 
-static bool takes_value(const struct command *command, const char *word)
+static const struct option_spec *option_with_value(const struct command *command, const char *word)
 {
 	const struct option_group *group =
 		command && !command->subcommands ? nth_group(command, 0) : &common_options;
@@ -53,15 +54,15 @@ static bool takes_value(const struct command *command, const char *word)
 		for (const struct option_spec *spec = group->options; spec->name; spec++)
 			if (word[1] == '-' ? !strcmp(word + 2, spec->name)
 					   : word[1] && word[1] == spec->letter && !word[2])
-				return spec->type != OPTION_FLAG;
-	return false;
+				return spec->type != OPTION_FLAG ? spec : NULL;
+	return NULL;
 }
 
 static void read_word(struct typed *typed, const char *word, const char *before)
 {
-	if (typed->wants_value) {
+	if (typed->option) {
 		/* bash makes three words of --store=FILE. */
-		typed->wants_value = !strcmp(word, "=");
+		typed->option = strcmp(word, "=") ? NULL : typed->option;
 		if (!strcmp(before, "--store"))
 			typed->store = word;
 	} else if (span_starts(span_of(word), "--store=")) {
@@ -69,7 +70,7 @@ static void read_word(struct typed *typed, const char *word, const char *before)
 	} else if (!strcmp(word, "--")) {
 		typed->wants_program = true;
 	} else if (*word == '-') {
-		typed->wants_value = takes_value(typed->command, word);
+		typed->option = option_with_value(typed->command, word);
 	} else if (typed->command && !typed->command->subcommands) {
 		typed->wants_program |= typed->command->runs_program;
 	} else {
@@ -106,6 +107,33 @@ static struct perun_error *offer_profiles(const struct typed *typed)
 	return NULL;
 }
 
+/* Help such as "for X: a (default), b or c; else ..." lists the values. Prose has longer items. */
+static struct perun_error *offer_values(const struct typed *typed)
+{
+	if (!strcmp(typed->option->name, "name") || !strcmp(typed->option->name, "versus"))
+		return offer_profiles(typed);
+	const char *help = typed->option->help, *colon = strstr(help, ": ");
+	AUTO_FREE char *list = NULL;
+	TRY(format_string(&list, "%s", colon ? colon + 2 : help));
+	list[strcspn(list, ";")] = '\0';
+
+	SCOPED_VEC pattern_vec values = { 0 };
+	bool is_separated = true;
+	for (char *rest = list, *word; (word = strsep(&rest, " "));) {
+		bool ends_item = !strcmp(word, "or") || strchr(word, ',');
+		word[strcspn(word, ",")] = '\0';
+		if (strcmp(word, "or") != 0 && strcmp(word, "(default)") != 0) {
+			if (!is_separated || !is_plain(word))
+				return NULL;
+			TRY(vec_push(&values, word));
+		}
+		is_separated = ends_item;
+	}
+	for (size_t i = 0; values.count > 1 && i < values.count; i++)
+		offer(typed, "", values.at[i], typed->option->value);
+	return NULL;
+}
+
 static bool takes_profiles(const struct command *command)
 {
 	return strstr(command->operands, "PROFILE") || strstr(command->operands, "BASE") ||
@@ -122,8 +150,10 @@ static struct perun_error *offer_next(char **words)
 		before = strcmp(*words, "=") ? *words : before;
 	}
 	typed.word = *words;
-	if (typed.wants_value || typed.wants_program)
+	if (typed.wants_program)
 		return NULL;
+	if (typed.option)
+		return offer_values(&typed);
 	if (!typed.command || typed.command->subcommands) {
 		for (size_t i = 0; nth_command(i); i++)
 			if (follows(typed.command, nth_command(i)))

@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/installation.h"
 #include "cli/ktrace.h"
+#include "record/signals.h"
 #include "views/json.h"
 
 #define BUSY "sh", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done"
@@ -34,6 +35,8 @@ struct finding {
 struct checkup {
 	char *self, *directory;
 	VEC(struct finding) findings;
+	/* A signal to stop waits until the directory is removed. */
+	struct signals signals;
 };
 
 static void checkup_release(struct checkup *checkup)
@@ -45,6 +48,9 @@ static void checkup_release(struct checkup *checkup)
 	vec_for_each(finding, &checkup->findings)
 		free(finding->problem);
 	vec_release(&checkup->findings);
+	signals_release(&checkup->signals);
+	if (checkup->signals.received)
+		raise(checkup->signals.received);
 }
 
 static struct perun_error *prepare(struct checkup *checkup)
@@ -52,6 +58,7 @@ static struct perun_error *prepare(struct checkup *checkup)
 	static const char program[] = "int main(int n, char **v) { while (--n) *v[n] = 0; }\n";
 	AUTO_FREE char *source = NULL;
 	TRY(own_program(&checkup->self));
+	TRY(signals_hold(&checkup->signals));
 	TRY(make_temporary_directory("perun-doctor", &checkup->directory));
 	TRY(format_string(&source, "%s/trial.c", checkup->directory));
 	AUTO_CLOSE int fd = open(source, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -73,7 +80,7 @@ static struct perun_error *last_message(int log, int status, char **ret)
 			   : format_string(ret, "it ended with status %d", status);
 }
 
-static struct perun_error *try_step(const struct checkup *checkup, const char *const *words,
+static struct perun_error *try_step(struct checkup *checkup, const char *const *words,
 				    char **problem)
 {
 	const char *argv[COUNT_OF(trials->steps[0]) + 2] = { checkup->self };
@@ -82,12 +89,16 @@ static struct perun_error *try_step(const struct checkup *checkup, const char *c
 	TRY(temporary_file(&log));
 	struct child_options options = { .output = log,
 					 .errors = log,
+					 .mask = &checkup->signals.original,
 					 .directory = checkup->directory,
 					 .environment = (const char *const[]){
 						 "PERUN_STORE=trial.db", NULL } };
 	SCOPED(child) child = { 0 };
 	TRY(child_start(argv, &options, &child));
-	return child_wait(&child) ? last_message(log, child.status, problem) : NULL;
+	child_wait(&child);
+	if (signals_poll(&checkup->signals))
+		return fail("interrupted");
+	return child.status ? last_message(log, child.status, problem) : NULL;
 }
 
 static struct perun_error *examine(struct checkup *checkup)

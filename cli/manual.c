@@ -67,9 +67,10 @@ static void write_reference(FILE *out, const struct command *command)
 	write_between(out, " (1)\n", command->summary, "\n");
 }
 
-static void write_group(FILE *out, const struct option_group *group)
+static void write_group(FILE *out, const struct option_group *group, bool is_first)
 {
-	write_between(out, ".SS ", group->title, "\n");
+	if (strcmp(group->title, "Options") != 0 || !is_first)
+		write_between(out, ".SS ", group->title, "\n");
 	for (const struct option_spec *spec = group->options; spec->name; spec++) {
 		fputs(".TP\n", out);
 		if (spec->letter)
@@ -92,8 +93,9 @@ static void write_command(FILE *out, const struct command *command)
 		write_reference(out, inner);
 	fputs(nth_group(command, 0) ? ".SH OPTIONS\n" : "", out);
 	for (size_t i = 0; nth_group(command, i); i++)
-		write_group(out, nth_group(command, i));
-	fputs(".SH SEE ALSO\n.BR perun (1)\n", out);
+		write_group(out, nth_group(command, i), !i);
+	fputs(".SH SEE ALSO\n.BR perun (1),\nwhich has the exit statuses and names the full manual\n",
+	      out);
 }
 
 static void write_overview(FILE *out)
@@ -110,8 +112,20 @@ static void write_overview(FILE *out)
 	      ".TP\n1\na regression, or a violated property\n"
 	      ".TP\n2\nan error\n"
 	      ".TP\n3\nthe data cannot decide\n"
+	      ".PP\nA command that records passes on the status of a program that fails.\n"
 	      ".SH ENVIRONMENT\n"
-	      ".TP\n.B PERUN_STORE\nthe store, in place of the repository's\n",
+	      ".TP\n.B PERUN_STORE\nthe store, in place of the repository's\n"
+	      ".TP\n.BR PERUN_FLEET_URL \", \" PERUN_FLEET_FILE\n"
+	      "the addresses of a fleet, or a file that has them\n"
+	      ".TP\n.B NO_COLOR\nturns colours off\n"
+	      ".TP\n.B TMPDIR\nwhere recordings lie until they are stored\n"
+	      ".SH FILES\n"
+	      ".TP\n.I .git/perun/profiles.db\nthe store of a git repository and its worktrees\n"
+	      ".TP\n.I .perun/profiles.db\nthe store outside of one\n"
+	      ".SH SEE ALSO\n"
+	      "The full manual is in\n.I share/doc/perun\nbelow the prefix of the installation; begin with\n"
+	      ".IR README.md .\n"
+	      ".PP\n.BR perf (1),\n.BR valgrind (1),\n.BR gdb (1)\n",
 	      out);
 }
 

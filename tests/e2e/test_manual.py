@@ -36,7 +36,8 @@ def test_each_page_has_all_that_its_help_says(plain_perun, tmp_path):
         for line in plain_perun(*command, "--help").stdout.splitlines():
             if command == ["fleet"]:
                 line = re.sub(r"^  \w+  +|^Commands:", "", line)
-            assert " ".join(line.removeprefix("usage: ").split()).rstrip(":") in text
+            line = line.removeprefix("usage: ").removeprefix("Options:")
+            assert " ".join(line.split()).rstrip(":") in text
     overview = (tmp_path / "perun.1").read_text()
     assert re.findall(r"^\.BR perun\\-(\S+)", overview, re.MULTILINE) == commands_of(plain_perun)
 
@@ -62,6 +63,13 @@ def test_the_candidates_are_what_help_lists(perun):
     ("diff|--html|", []),
     ("export|-o|", []),
     ("import|", []),
+    ("record|--call-graph|", ["fp", "dwarf", "lbr", "none"]),
+    ("record|--with|p", ["perf"]),
+    ("record|--with|=|me", ["memcheck"]),
+    ("record|-n|b", ["before"]),
+    ("export|-f|s", ["svg"]),
+    ("check|--unclear|", ["pass", "inconclusive", "fail"]),
+    ("import|--commit|", []),
     ("record|--|ls|--", []),
     ("record|ls|--", []),
     ("record|--name|x|--wi", ["--with"]),
