@@ -108,3 +108,9 @@ evaluate:
 	$(MAKE) $(JOBS) all
 	PERUN=$(BUILD)/bin/perun EVALUATION_DIR=$(or $(EVALUATION_DIR),$(BUILD)/evaluation) \
 		$(PYTHON) tests/evaluation/run $(EVALUATE)
+
+# It makes fresh Debian systems, and needs root. STEPS names some steps of tests/packages/run.
+.PHONY: check-packages
+check-packages:
+	contrib/deps/install roots
+	tests/packages/run $(if $(ROOTS),--keep '$(ROOTS)') $(STEPS)

@@ -1,5 +1,5 @@
-# The source archive, which holds what is committed.
-.PHONY: dist
+# The source archive, which holds what is committed, and the Debian package that is made of it.
+.PHONY: dist deb
 TARBALL := $(BUILD)/perun-$(VERSION).tar.gz
 
 dist:
@@ -8,3 +8,8 @@ dist:
 	mkdir -p $(BUILD)
 	git -c tar.umask=022 archive --prefix=perun-$(VERSION)/ -o $(TARBALL) HEAD
 	echo $(TARBALL)
+
+deb:
+	contrib/deps/install deb
+	$(MAKE) dist
+	contrib/debian/make-package $(TARBALL) $(BUILD)/debian

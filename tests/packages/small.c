@@ -1,0 +1,10 @@
+static void work(void)
+{
+}
+
+int main(void)
+{
+	for (int i = 0; i < 7; i++)
+		work();
+	return 0;
+}
