@@ -124,6 +124,9 @@ def test_a_profile_is_a_name_then_a_file_then_a_run_then_a_revision(perun):
     ("app 7 1.0: 1000 cycles:ppp: 401000 f (/bin/app)\n", ["cycles", "samples"]),
     ("events: Ir Dr\nfn=f\n1 2 3\n", ["Ir", "Dr"]),
     ('[{"ph": "X", "pid": 1, "tid": 1, "name": "f", "ts": 0, "dur": 2}]', ["time"]),
+    ("7,,page-faults,1000,100.00,,\n", ["page-faults"]),
+    ("desc: (none)\ncmd: a\ntime_unit: i\nsnapshot=0\ntime=0\nmem_heap_B=8\n"
+     "mem_heap_extra_B=0\nmem_stacks_B=0\nheap_tree=empty\n", ["heap_peak"]),
 ])
 def test_metrics_of_files(perun, content, names):
     assert metrics(perun, perun.write("file", content))[:len(names)] == names
@@ -132,12 +135,25 @@ def test_metrics_of_files(perun, content, names):
 @pytest.mark.parametrize("collector, names", [
     ("time", ["wall_time", "user_time", "system_time", "peak_rss"]),
     ("heap", HEAP),
+    ("dhat", HEAP),
     ("valgrind --flops", ["instructions", "calls", *HEAP, "flop"]),
 ])
 def test_metrics_of_collectors(perun, filled, collector, names):
     perun("record", "--with", *collector.split(), "--", filled.directory / "program")
     now = metrics(perun, "program")
     assert now[0] == names[0] and {*names} <= {*now}
+
+
+@pytest.mark.parametrize("words, names", [
+    ("record --with {} -- ./absent",
+     "perf time valgrind heap gdb itt llvm callgrind cachegrind massif dhat memcheck"),
+    ("import --format {} /dev/null", "perf-data perf-script perf-stat folded gecko chrome pprof "
+                                     "callgrind cachegrind massif dhat memcheck upstream"),
+])
+def test_names_of_collectors_and_formats(perun, words, names):
+    """Each line fails, but only a name that is not known is quoted as the cause."""
+    assert [name for name in [*names.split(), "unheard"]
+            if f"'{name}'" in perun(*words.format(name).split(), status=None).stderr] == ["unheard"]
 
 
 def test_formats_that_are_written(filled):

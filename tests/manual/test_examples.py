@@ -88,7 +88,7 @@ GIVEN = {
         git commit -qam Add && sed -i 's/i % 5/i % 5 + i % 3/' app.c""",
     "profiles.md": "for store in ci laptop; do perun import --store $store.db perf.data; done",
     "recording.md": """
-        mkfifo request reply
+        make clean && mkfifo request reply
         echo 'read _ <request; ./app; echo >reply; read _ <request' >server
         echo 'read _ <ctl.ack; echo >request; read _ <reply' >load-test
         sed -i '1i #!/bin/sh' server load-test && chmod +x server load-test""",

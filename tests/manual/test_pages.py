@@ -66,6 +66,11 @@ def test_the_paths_that_are_named_exist():
                 if re.fullmatch(SOURCE_PATH, span) and not (ROOT / span).exists()]
 
 
+def test_the_functions_of_the_library_exist():
+    named = {*re.findall(r"perun_\w+\(", prose("library.md"))}
+    assert named and named <= {*re.findall(r"perun_\w+\(", (ROOT / "store/perun.h").read_text())}
+
+
 def test_commands_and_options_exist(options):
     assert [*mistakes_in("record --name --x --repaet 2 -- ls -l".split(), options)] == [
         "'record' has no --repaet"]
