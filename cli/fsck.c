@@ -17,6 +17,10 @@ static void print_json(const struct store_health *health)
 			json_integer(&json, "run", fault->run);
 		else
 			json_raw(&json, "run", "null");
+		if (fault->profile)
+			json_string(&json, "profile", fault->profile);
+		else
+			json_raw(&json, "profile", "null");
 		json_string(&json, "message", fault->message);
 		json_close(&json, '}');
 	}
@@ -30,13 +34,15 @@ static struct perun_error *fill_fault(void *context, size_t row, struct cell *ce
 	if (fault->run)
 		snprintf(cells[0].number.text, sizeof(cells[0].number.text), "%" PRId64,
 			 fault->run);
-	cells[1].text = fault->message;
+	cells[1].text = fault->profile;
+	cells[2].text = fault->message;
 	return NULL;
 }
 
 static struct perun_error *print_text(struct store_health *health, const char *colour)
 {
 	static const struct table_column columns[] = { { "Run", FIT_NUMBER },
+						       { "Profile", FIT_WORD },
 						       { "Fault", FIT_WORD } };
 	struct terminal terminal = console_terminal(colour);
 	if (health->faults.count)
@@ -50,11 +56,9 @@ static struct perun_error *print_text(struct store_health *health, const char *c
 static struct perun_error *rescue(const char *path, struct perun_store *store,
 				  const struct store_health *health)
 {
-	AUTO(perun_store) *fresh = NULL;
-	struct absorbed absorbed;
-	TRY(perun_store_open(path, &fresh));
-	TRY(store_absorb_runs(fresh, store, &health->sound, &absorbed));
-	say("wrote %zu run%s to '%s', with new ids", absorbed.added, plural(absorbed.added), path);
+	TRY(store_rescue(store, health, path));
+	say("wrote %zu run%s to '%s'; move it over '%s' to use it", health->sound.count,
+	    plural(health->sound.count), path, store_path(store));
 	return NULL;
 }
 
@@ -64,14 +68,16 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 		return fail("'%s' exists; give --rescue a new file", arguments->output);
 	SCOPED(store_health) health = { 0 };
 	TRY(store_examine(store, &health));
-	if (arguments->output)
-		TRY(rescue(arguments->output, store, &health));
-	else if (health.faults.count && health.sound.count)
-		say("'perun fsck --rescue FILE' copies the sound runs into a new store");
 	*status = health.faults.count ? EXIT_FINDING : EXIT_FINE;
-	if (!arguments->json)
-		return print_text(&health, arguments->colour);
-	print_json(&health);
+	if (arguments->json)
+		print_json(&health);
+	else
+		TRY(print_text(&health, arguments->colour));
+	fflush(stdout);
+	if (arguments->output)
+		return rescue(arguments->output, store, &health);
+	if (health.faults.count && health.sound.count)
+		say("'perun fsck --rescue FILE' copies the sound runs into a new store");
 	return NULL;
 }
 

@@ -24,6 +24,14 @@ static struct span default_name(const struct perun_profile *profile, const char 
 	return dot && dot > name.at ? span_between(name.at, dot) : name;
 }
 
+/* Once the runs are stored, a summary for people is not worth failing for. */
+static void after_storing(struct perun_error *error)
+{
+	if (error)
+		say("warning: the runs are stored, but cannot be summed up: %s", error->message);
+	perun_error_free(error);
+}
+
 static struct perun_error *import_stores(const struct arguments *arguments,
 					 struct perun_store *store)
 {
@@ -88,10 +96,10 @@ static struct perun_error *import_directory(const struct arguments *arguments,
 	TRY(start_saving(&batch, arguments, store));
 	TRY(upstream_import_read(&batch, *arguments->operands, arguments->open.read.progress,
 				 &import));
-	TRY(store_write_once(store, batch.additions.at, batch.additions.count));
+	TRY(batch_commit(&batch));
 	console_clear_progress();
 	say_passed_over(&import);
-	TRY(print_added_once(stderr, &batch));
+	after_storing(print_added_once(stderr, &batch));
 	return print_written(arguments, store, batch.additions.at, batch.additions.count);
 }
 
@@ -122,7 +130,7 @@ static struct perun_error *import_files(const struct arguments *arguments,
 	if (batch.additions.count == arguments->operand_count)
 		print_stored(stderr, &batch);
 	else
-		TRY(print_import_summary(stderr, &batch));
+		after_storing(print_import_summary(stderr, &batch));
 	return print_added(arguments, store, &batch.stored);
 }
 

@@ -1,4 +1,6 @@
 /* Merging stores. Each run is loaded and packed again, so that no damage is passed on. */
+#include <errno.h>
+
 #include "db/archive.h"
 #include "db/connection.h"
 
@@ -7,65 +9,104 @@ bool is_store_file(const char *path)
 	static const char magic[] = "SQLite format 3";
 	char head[sizeof(magic)];
 	AUTO_CLOSE int fd = strcmp(path, "-") ? open_regular(path) : -1;
-	return fd >= 0 && read(fd, head, sizeof(head)) == sizeof(head) &&
-	       !memcmp(head, magic, sizeof(magic));
+	for (ssize_t have = 0, got; have < (ssize_t)sizeof(head); have += got)
+		if ((got = TEMP_FAILURE_RETRY(
+			     read(fd, head + have, sizeof(head) - (size_t)have))) <= 0)
+			return false;
+	return !memcmp(head, magic, sizeof(magic));
+}
+
+/* Of a name: the generation of its latest run in the other store, and where that run is here. */
+struct lineage {
+	int64_t theirs, ours;
+	bool has_grown;
+};
+
+struct absorber {
+	struct perun_store *store, *other;
+	struct string_pool names;
+	VEC(struct lineage) lineages; /* by name */
+};
+
+static void absorber_release(struct absorber *absorber)
+{
+	string_pool_release(&absorber->names);
+	vec_release(&absorber->lineages);
+}
+
+/* Runs that were together stay so, and those that were apart too. Else the builds decide. */
+static struct perun_error *copy_run(struct perun_store *store, struct perun_profile *profile,
+				    int64_t identity, const struct lineage *lineage)
+{
+	struct run *run = profile->runs.at;
+	AUTO(packed_run) *packed = NULL;
+	TRY(packed_run_create(profile, &packed));
+	struct addition addition = { .name = run->name, .packed = packed, .identity = identity };
+	int64_t top = 0;
+	TRY(sql_int(store, &top, "SELECT max(generation) FROM run WHERE name = ?",
+		    SQL_TEXT(run->name)));
+	if (lineage->ours && lineage->theirs == run->generation)
+		addition.generation = GENERATION_KEPT;
+	else if (lineage->ours && lineage->ours == top)
+		addition.generation = GENERATION_NEW;
+	run->id = 0;
+	run->generation = lineage->ours;
+	return store_write_locked(store, &addition);
+}
+
+static struct perun_error *generation_here(struct perun_store *store, int64_t identity,
+					   int64_t *ret)
+{
+	return sql_int(store, ret, "SELECT generation FROM run WHERE identity = ?",
+		       SQL_INT(identity));
 }
 
 /* The other store is never locked during a write, as it may be absorbing this one. */
-static struct perun_error *copy_run(struct perun_store *store, struct perun_store *other,
-				    const struct identified_run *run, struct string_pool *names)
+static struct perun_error *absorb_run(struct absorber *absorber, const struct identified_run *run,
+				      struct absorbed *counts)
 {
+	struct perun_store *store = absorber->store, *other = absorber->other;
 	AUTO(perun_profile) *profile = NULL;
-	AUTO(packed_run) *packed = NULL;
-	uint32_t id;
+	int64_t known = 0;
+	uint32_t name;
+	TRY(generation_here(store, run->identity, &known));
 	TRY(store_begin_read(other));
-	TRY(store_end(other, store_load_run(other, run->id, LOAD_ALL, &profile)));
-	const char *name = profile->runs.at->name;
-	TRY(error_wrap(store_check_name(name), "%s", other->path));
-	TRY(string_id(names, span_of(name), &id));
-	TRY(packed_run_create(profile, &packed));
-	return store_write_locked(
-		store,
-		&(struct addition){ .name = name, .packed = packed, .identity = run->identity }, 1);
+	TRY(store_end(other,
+		      store_load_run(other, run->id, known ? LOAD_SUMMARY : LOAD_ALL, &profile)));
+	TRY(string_id(&absorber->names, span_of(profile->runs.at->name), &name));
+	TRY(vec_resize(&absorber->lineages, absorber->names.strings.count));
+	struct lineage *lineage = &absorber->lineages.at[name];
+	int64_t theirs = profile->runs.at->generation;
+	if (!known) {
+		TRY(error_wrap(store_check_name(profile->runs.at->name), "%s", other->path));
+		TRY(copy_run(store, profile, run->identity, lineage));
+		lineage->has_grown = true;
+	}
+	++*(known ? &counts->known : &counts->added);
+	lineage->theirs = theirs;
+	return generation_here(store, run->identity, &lineage->ours);
 }
 
 /* Runs that arrive late must not take a name from newer ones. */
 static struct perun_error *keep_newest_on_top(struct perun_store *store, const char *name)
 {
-	int64_t newest = 0, top = 0;
-	TRY(sql_int(store, &top, "SELECT max(generation) FROM run WHERE name = ?", SQL_TEXT(name)));
+	int64_t newest = 0;
 	TRY(sql_int(store, &newest,
 		    "SELECT generation FROM run WHERE name = ? ORDER BY date DESC, generation DESC",
 		    SQL_TEXT(name)));
-	if (newest == top)
-		return NULL;
-	return sql_run(store, "UPDATE run SET generation = ? + 1 WHERE name = ? AND generation = ?",
-		       SQL_INT(top), SQL_TEXT(name), SQL_INT(newest));
+	return store_raise_generation(store, name, newest);
 }
 
 static struct perun_error *absorb(struct perun_store *store, struct perun_store *other,
 				  const identified_run_vec *runs, struct absorbed *counts)
 {
-	SCOPED(string_pool) names = { 0 };
-	vec_for_each(run, runs) {
-		int64_t known = 0;
-		TRY(sql_int(store, &known, "SELECT 1 FROM run WHERE identity = ?",
-			    SQL_INT(run->identity)));
-		if (!known)
-			TRY(copy_run(store, other, run, &names));
-		++*(known ? &counts->known : &counts->added);
-	}
-	vec_for_each(name, &names.strings)
-		TRY(keep_newest_on_top(store, name->at));
+	SCOPED(absorber) absorber = { store, other };
+	vec_for_each(run, runs)
+		TRY(absorb_run(&absorber, run, counts));
+	for (uint32_t name = 0; name < absorber.lineages.count; name++)
+		if (absorber.lineages.at[name].has_grown)
+			TRY(keep_newest_on_top(store, string_at(&absorber.names, name)));
 	return NULL;
-}
-
-struct perun_error *store_absorb_runs(struct perun_store *store, struct perun_store *other,
-				      const identified_run_vec *runs, struct absorbed *ret)
-{
-	*ret = (struct absorbed){ 0 };
-	TRY(store_begin_write(store));
-	return store_end(store, absorb(store, other, runs, ret));
 }
 
 struct source {

@@ -18,11 +18,6 @@ struct perun_error *store_identify_runs(struct perun_store *store,
 struct perun_error *store_archive_run(struct perun_store *store, int64_t id,
 				      byte_vec *ret) MUST_CHECK;
 
-/** Like store_absorb(), for these runs of @other. It makes @store even if there are none. */
-struct perun_error *store_absorb_runs(struct perun_store *store, struct perun_store *other,
-				      const identified_run_vec *runs,
-				      struct absorbed *ret) MUST_CHECK;
-
 /** Write a file for store_absorb(), unless the archive is damaged. */
 struct perun_error *archive_unpack(const byte_vec *archive, const char *path,
 				   bool *is_whole) MUST_CHECK;

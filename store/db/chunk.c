@@ -5,6 +5,7 @@
 #include "db/chunk.h"
 
 #include <endian.h>
+#include <zstd_errors.h>
 
 #include "base/cursor.h"
 
@@ -77,6 +78,8 @@ static struct perun_error *compress_planes(struct chunk_codec *codec, size_t row
 		ZSTD_inBuffer in = { bytes, rows, 0 };
 		size_t status = ZSTD_compressStream2(codec->compressor, &packed, &in,
 						     plane + 1 < width ? ZSTD_e_flush : ZSTD_e_end);
+		if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+			return &out_of_memory;
 		if (status)
 			return fail("cannot compress: %s", ZSTD_getErrorName(status));
 	}

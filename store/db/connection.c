@@ -46,6 +46,7 @@ static void disconnect(struct perun_store *store)
 	if (!store->is_borrowed)
 		sqlite3_close(store->db);
 	store->db = NULL;
+	vec_release(&store->image);
 }
 
 void perun_store_close(struct perun_store *store)
@@ -62,9 +63,12 @@ const char *store_path(const struct perun_store *store)
 	return store->path;
 }
 
-static struct perun_error *not_a_store(const struct perun_store *store)
+static struct perun_error *not_a_store(struct perun_store *store)
 {
-	return fail("'%s' is not a Perun store; name another file with --store", store->path);
+	store->met_damage = true;
+	return fail("'%s' is not a Perun store; name another file with --store, "
+		    "or if it was one, try 'perun fsck'",
+		    store->path);
 }
 
 struct perun_error *store_failure(struct perun_store *store)
@@ -80,6 +84,10 @@ struct perun_error *store_failure(struct perun_store *store)
 		return fail("cannot write store '%s': the disk is full; free some space",
 			    store->path);
 	case SQLITE_READONLY:
+		if (sqlite3_extended_errcode(store->db) == SQLITE_READONLY_ROLLBACK)
+			return fail("store '%s' is read-only, so what a killed writer left cannot "
+				    "be undone; copy it together with '%s-journal'",
+				    store->path, store->path);
 		return fail("store '%s' or its directory is read-only; name another with --store",
 			    store->path);
 	case SQLITE_BUSY:
@@ -91,6 +99,7 @@ struct perun_error *store_failure(struct perun_store *store)
 		return fail("cannot use store '%s': %s; mend that, or name another with --store",
 			    store->path, system_error ? strerror(system_error) : detail);
 	default:
+		store->met_damage = true;
 		return fail(
 			"store '%s' is damaged (%s); restore it from a copy, or try 'perun fsck'",
 			store->path, detail);
@@ -288,14 +297,59 @@ struct perun_error *store_begin_write(struct perun_store *store)
 	return error ? store_end(store, error) : NULL;
 }
 
+static struct perun_error *connect_to_memory(struct perun_store *store)
+{
+	if (sqlite3_open_v2(":memory:", &store->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
+			    NULL))
+		return store_failure(store);
+	return NULL;
+}
+
 struct perun_error *store_begin_in_memory(const char *name, struct perun_store **ret)
 {
 	TRY(perun_store_open(name, ret));
-	if (sqlite3_open_v2(":memory:", &(*ret)->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-			    NULL))
-		return store_failure(*ret);
+	TRY(connect_to_memory(*ret));
 	TRY(execute(*ret, "BEGIN"));
 	return ensure_tables(*ret);
+}
+
+/* It has the header and the tables' definitions, and with auto-vacuum their roots never move. */
+static struct perun_error *new_first_page(const char *name, byte_vec *ret)
+{
+	enum {
+		PAGE_COUNT_AT = 28 /* 0 there stands for the size of the file */
+	};
+	AUTO(perun_store) *empty = NULL;
+	int64_t size = 0;
+	TRY(perun_store_open(name, &empty));
+	TRY(connect_to_memory(empty));
+	TRY(execute(empty, "PRAGMA auto_vacuum = FULL"));
+	TRY(ensure_tables(empty));
+	TRY(sql_int(empty, &size, "PRAGMA page_size"));
+	unsigned char *pages = sqlite3_serialize(empty->db, "main", NULL, 0);
+	if (!pages)
+		return &out_of_memory;
+	memset(pages + PAGE_COUNT_AT, 0, sizeof(uint32_t));
+	struct perun_error *error = vec_append(ret, pages, (size_t)size);
+	sqlite3_free(pages);
+	return error;
+}
+
+struct perun_error *store_assume_first_page(struct perun_store *store)
+{
+	disconnect(store);
+	byte_vec *image = &store->image;
+	TRY(new_first_page(store->path, image));
+	AUTO_CLOSE int fd = open_regular(store->path);
+	if (fd < 0 || lseek(fd, (off_t)image->count, SEEK_SET) < 0)
+		return fail("cannot use store '%s': %m", store->path);
+	TRY(read_all(fd, image));
+	TRY(connect_to_memory(store));
+	if (sqlite3_deserialize(store->db, "main", (unsigned char *)image->at,
+				(int64_t)image->count, (int64_t)image->count,
+				SQLITE_DESERIALIZE_READONLY))
+		return &out_of_memory;
+	return NULL;
 }
 
 int32_t function_hash(const struct function *function)

@@ -8,6 +8,7 @@ SQLITE_EXTENSION_INIT3
 #include <sqlite3.h>
 #endif
 
+#include "base/files.h"
 #include "db/store.h"
 
 enum {
@@ -24,8 +25,10 @@ struct perun_store {
 	char *path;
 	sqlite3 *db; /* NULL until the file is needed and exists */
 	bool has_tables;
+	bool met_damage;
 	bool is_borrowed; /* the connection is someone else's */
 	VEC(struct cached_statement) statements;
+	byte_vec image; /* of the file, if the connection reads that instead */
 };
 
 /** The store that is the main database of @db, for use within a statement of that. */
@@ -38,6 +41,9 @@ struct perun_error *store_connect_again(struct perun_store *store, bool may_writ
 /** Let reads go on in a file that is cut short, and forbid writes. */
 struct perun_error *store_tolerate_damage(struct perun_store *store) MUST_CHECK;
 
+/** Read the file from now on as if its first page were that of a new store. It is not changed. */
+struct perun_error *store_assume_first_page(struct perun_store *store) MUST_CHECK;
+
 /** Fail unless the table function_cost has, for @run, what would be written of @packed. */
 struct perun_error *store_check_function_costs(struct perun_store *store, int64_t run,
 					       const struct packed_run *packed) MUST_CHECK;
@@ -48,9 +54,12 @@ struct perun_error *store_begin_write(struct perun_store *store) MUST_CHECK;
 /** A new store that has no file, with its transaction open. Messages call it @name. */
 struct perun_error *store_begin_in_memory(const char *name, struct perun_store **ret) MUST_CHECK;
 
-/** Add @runs in the transaction that store_begin_write() has opened. */
-struct perun_error *store_write_locked(struct perun_store *store, struct addition *runs,
-				       size_t count) MUST_CHECK;
+/** Add @run in the transaction that store_begin_write() has opened. */
+struct perun_error *store_write_locked(struct perun_store *store, struct addition *run) MUST_CHECK;
+
+/** Make this generation of @name the newest. */
+struct perun_error *store_raise_generation(struct perun_store *store, const char *name,
+					   int64_t generation) MUST_CHECK;
 
 /** Explain the connection's last failure. */
 struct perun_error *store_failure(struct perun_store *store) ERROR_MAKER;

@@ -1,36 +1,49 @@
 #include "db/health.h"
 
-#include "db/connection.h"
+#include <errno.h>
+
+#include "db/transfer.h"
 
 void store_health_release(struct store_health *health)
 {
-	vec_for_each(fault, &health->faults)
+	vec_for_each(fault, &health->faults) {
+		free(fault->profile);
 		free(fault->message);
+	}
 	vec_release(&health->faults);
 	vec_release(&health->sound);
 }
 
-/* Turns @error, if there is one, into a fault. The advice after its ';' is for other commands. */
+/* Less the run's id, and the advice, which is for other commands. */
+static struct span cause_of(const struct perun_error *error)
+{
+	const char *cause = strstr(error->message, RUN_IS_DAMAGED);
+	cause = cause ? cause + strlen(RUN_IS_DAMAGED) : error->message;
+	return span_between(cause, strrchr(cause, ';') ?: strchr(cause, '\0'));
+}
+
+/* Turns @error, if there is one, into a fault. */
 static struct perun_error *note(struct store_health *health, int64_t run, struct perun_error *error)
 {
 	if (!error || error == &out_of_memory)
 		return error;
 	AUTO(perun_error) *found = error;
-	const char *message = perun_error_message(found);
-	const char *end = strrchr(message, ';') ?: strchr(message, '\0');
+	struct span cause = cause_of(found);
 	TRY(vec_push(&health->faults, (struct store_fault){ .run = run }));
-	return format_string(&vec_last(&health->faults)->message, "%.*s", (int)(end - message),
-			     message);
+	return format_string(&vec_last(&health->faults)->message, "%.*s", (int)cause.length,
+			     cause.at);
 }
 
 static struct perun_error *check_file(struct perun_store *store)
 {
+	errno = 0;
 	SCOPED(query) pages = query_start(store, "PRAGMA integrity_check(1)");
 	if (query_next(&pages)) {
 		const char *text = query_text(&pages, 0).at, *last_line = strrchr(text, '\n');
 		if (strcmp(text, "ok") != 0)
-			return fail("SQLite finds the file damaged (%s)",
-				    last_line ? last_line + 1 : text);
+			return error_if_starved()
+				       ?: fail("SQLite finds the file damaged (%s)",
+					       last_line ? last_line + 1 : text);
 	}
 	TRY(query_error(&pages));
 	SCOPED(query) orphans = query_start(store, "PRAGMA foreign_key_check");
@@ -40,49 +53,34 @@ static struct perun_error *check_file(struct perun_store *store)
 	return query_error(&orphans);
 }
 
-struct listed_run {
-	struct identified_run run;
-	int64_t generation;
-};
-typedef VEC(struct listed_run) listed_run_vec;
-
-static struct perun_error *list_runs(struct query query, listed_run_vec *runs)
-{
-	SCOPED(query) rows = query;
-	while (query_next(&rows))
-		TRY(vec_push(runs,
-			     (struct listed_run){ { query_int(&rows, 0), query_int(&rows, 1) },
-						  query_int(&rows, 2) }));
-	return query_error(&rows);
-}
-
-static int compare_listed(const void *left, const void *right)
-{
-	const struct listed_run *a = left, *b = right;
-	return run_id_compare(&a->generation, &b->generation)
-		       ?: run_id_compare(&a->run.id, &b->run.id);
-}
-
-/* A scan ends at a damaged page, so the runs beyond that are sought from the other end. */
+/* A scan ends at a damaged page, so the next one starts an id later, until it gets past that. */
 static struct perun_error *find_runs(struct perun_store *store, struct store_health *health,
-				     listed_run_vec *runs)
+				     identified_run_vec *runs)
 {
-	struct perun_error *error = list_runs(
-		query_start(store, "SELECT id, identity, generation FROM run ORDER BY id"), runs);
-	if (error) {
-		TRY(error_forgive(error));
-		TRY(note(health, 0,
-			 fail("the list of runs is damaged, so some are not even counted")));
-		int64_t last = runs->count ? vec_last(runs)->run.id : 0;
-		TRY(error_forgive(list_runs(
-			query_start(
-				store,
-				"SELECT id, identity, generation FROM run WHERE id > ? ORDER BY id DESC",
-				SQL_INT(last)),
-			runs)));
+	enum {
+		MOST_IDS_TRIED = 100000
+	};
+	bool is_whole = true;
+	int64_t next = 1;
+	for (int tried = 0; tried < MOST_IDS_TRIED && next < INT64_MAX; tried++, next++) {
+		SCOPED(query) rows =
+			query_start(store, "SELECT id, identity FROM run WHERE id >= ? ORDER BY id",
+				    SQL_INT(next));
+		while (query_next(&rows)) {
+			int64_t id = query_int(&rows, 0);
+			if (id < next || id >= INT64_MAX - 1)
+				break;
+			TRY(vec_push(runs, (struct identified_run){ id, query_int(&rows, 1) }));
+			next = id + 1;
+		}
+		if (!rows.error && !sqlite3_stmt_busy(rows.statement))
+			break;
+		TRY(error_forgive(query_error(&rows)));
+		is_whole = false;
 	}
-	vec_sort(runs, compare_listed);
-	return NULL;
+	return is_whole ? NULL
+			: note(health, 0,
+			       fail("the list of runs is damaged, so some are not even counted"));
 }
 
 static struct perun_error *check_run(struct perun_store *store, const struct identified_run *run,
@@ -98,25 +96,103 @@ static struct perun_error *check_run(struct perun_store *store, const struct ide
 	return store_check_function_costs(store, run->id, packed);
 }
 
-static struct perun_error *examine(struct perun_store *store, struct store_health *health)
+static struct perun_error *name_profile(struct perun_store *store, struct store_fault *fault)
+{
+	SCOPED(query) row =
+		query_start(store, "SELECT name FROM run WHERE id = ?", SQL_INT(fault->run));
+	return query_next(&row) ? format_string(&fault->profile, "%s", query_text(&row, 0).at)
+				: error_forgive(query_error(&row));
+}
+
+static struct perun_error *check_all(struct perun_store *store, struct store_health *health)
 {
 	if (!store->has_tables)
 		return fail("there is no store '%s' yet; name another with --store", store->path);
 	TRY(note(health, 0, check_file(store)));
-	SCOPED_VEC listed_run_vec runs = { 0 };
+	SCOPED_VEC identified_run_vec runs = { 0 };
 	TRY(find_runs(store, health, &runs));
 	health->run_count = runs.count;
-	vec_for_each(listed, &runs)
-		TRY(note(health, listed->run.id, check_run(store, &listed->run, health)));
+	vec_for_each(run, &runs)
+		TRY(note(health, run->id, check_run(store, run, health)));
+	vec_for_each(fault, &health->faults)
+		TRY(name_profile(store, fault));
 	return NULL;
+}
+
+/* A commit would repeat the complaints about damage. */
+static struct perun_error *end_read(struct perun_store *store, struct perun_error *error)
+{
+	sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+	return error;
+}
+
+static struct perun_error *examine(struct perun_store *store, struct store_health *health)
+{
+	TRY(store_tolerate_damage(store));
+	TRY(store_begin_read(store));
+	return end_read(store, check_all(store, health));
 }
 
 struct perun_error *store_examine(struct perun_store *store, struct store_health *ret)
 {
-	TRY(store_tolerate_damage(store));
-	TRY(store_begin_read(store));
-	struct perun_error *error = examine(store, ret);
-	/* A commit would repeat the complaints about damage. */
-	sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-	return error;
+	AUTO(perun_error) *error = examine(store, ret);
+	if (ret->sound.count || !store->met_damage || error == &out_of_memory)
+		return TAKE(error);
+
+	SCOPED(store_health) second = { 0 };
+	TRY(note(&second, 0, fail("the header or the definitions of the tables are damaged")));
+	TRY(error_forgive(store_assume_first_page(store) ?: examine(store, &second)));
+	if (!second.sound.count)
+		return TAKE(error);
+	store_health_release(ret);
+	*ret = second;
+	second = (struct store_health){ 0 };
+	return NULL;
+}
+
+static struct perun_error *copy_sound_runs(struct perun_store *from, const identified_run_vec *runs,
+					   struct perun_store *to)
+{
+	vec_for_each(run, runs) {
+		AUTO(perun_profile) *profile = NULL;
+		AUTO(packed_run) *packed = NULL;
+		int64_t is_taken = 0;
+		TRY(store_load_run(from, run->id, LOAD_ALL, &profile));
+		TRY(packed_run_create(profile, &packed));
+		/* Damage may have given two runs one identity. */
+		TRY(sql_int(to, &is_taken, "SELECT 1 FROM run WHERE identity = ?",
+			    SQL_INT(run->identity)));
+		TRY(store_write_locked(to, &(struct addition){ profile->runs.at->name, packed,
+							       is_taken ? 0 : run->identity,
+							       .generation = GENERATION_KEPT }));
+	}
+	return NULL;
+}
+
+static struct perun_error *write_rescued(struct perun_store *store, const identified_run_vec *runs,
+					 const char *path)
+{
+	AUTO(perun_store) *fresh = NULL;
+	TRY(perun_store_open(path, &fresh));
+	TRY(store_begin_write(fresh));
+	if (runs->count)
+		TRY(store_begin_read(store)
+			    ?: end_read(store, copy_sound_runs(store, runs, fresh)));
+	return store_end(fresh, NULL);
+}
+
+struct perun_error *store_rescue(struct perun_store *store, const struct store_health *health,
+				 const char *path)
+{
+	AUTO_FREE char *journal = NULL;
+	TRY(format_string(&journal, "%s-journal", path));
+	if (!access(path, F_OK))
+		return fail("'%s' exists; name a new file", path);
+	AUTO(perun_error) *error = write_rescued(store, &health->sound, path);
+	if (!error)
+		return NULL;
+	unlink(path);
+	unlink(journal);
+	struct span cause = cause_of(error);
+	return fail("nothing was rescued: %.*s", (int)cause.length, cause.at);
 }

@@ -33,7 +33,8 @@ struct addition {
 		GENERATION_BY_BUILD,
 		GENERATION_BY_COMMIT, /* for a run that knows its commit, but not its build */
 		GENERATION_NEW,
-		GENERATION_SAME
+		GENERATION_SAME,
+		GENERATION_KEPT /* as the profile has it; so is the id, unless that is 0 */
 	} generation;
 	/* Set by store_write(). */
 	int64_t id;
@@ -41,13 +42,9 @@ struct addition {
 	char change[128]; /* why it starts a new generation of an old name, or "" */
 };
 
-/** Add all of @runs, in one transaction. */
+/** Add @runs in one transaction. Those whose identity the store has are left out, with id 0. */
 struct perun_error *store_write(struct perun_store *store, struct addition *runs,
 				size_t count) MUST_CHECK;
-
-/** Likewise, but leave out those whose identity the store has. Their ids become 0. */
-struct perun_error *store_write_once(struct perun_store *store, struct addition *runs,
-				     size_t count) MUST_CHECK;
 
 bool is_store_file(const char *path);
 

@@ -22,7 +22,7 @@ struct perun_error *run_damaged(const struct perun_store *store, int64_t run, co
 	va_start(arguments, format);
 	vsnprintf(what, sizeof(what), format, arguments);
 	va_end(arguments);
-	return fail("run %" PRId64 " in store '%s' is damaged: %s; "
+	return fail("run %" PRId64 " in store '%s'" RUN_IS_DAMAGED "%s; "
 		    "restore the store, or drop the run with 'perun rm run:%" PRId64 "'",
 		    run, store->path, what, run);
 }

@@ -76,6 +76,9 @@ struct column {
 struct perun_error *transfer_column(struct transfer *transfer,
 				    const struct column *column) MUST_CHECK;
 
+/* In the message of run_damaged(), this comes before the cause. */
+#define RUN_IS_DAMAGED " is damaged: "
+
 /** The error for a run whose stored data cannot be right. */
 struct perun_error *run_damaged(const struct perun_store *store, int64_t run, const char *format,
 				...) PRINTF(3, 4) ERROR_MAKER;

@@ -157,14 +157,17 @@ static struct perun_error *write_run(struct perun_store *store, struct addition 
 {
 	const struct run *run = addition->packed->profile->runs.at;
 	const char *const *facts = run->facts;
-	int64_t generation;
-	TRY(addition->generation == GENERATION_BY_COMMIT
-		    ? generation_of_commit(store, addition, &generation)
-		    : choose_generation(store, addition, &generation));
+	int64_t generation = run->generation;
+	bool is_kept = addition->generation == GENERATION_KEPT;
+	if (addition->generation == GENERATION_BY_COMMIT)
+		TRY(generation_of_commit(store, addition, &generation));
+	else if (!is_kept)
+		TRY(choose_generation(store, addition, &generation));
 	TRY(sql_run(
 		store,
-		"INSERT INTO run VALUES (NULL, ?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?, coalesce(?, random()))",
-		SQL_TEXT(addition->name), SQL_INT(generation), SQL_INT(run->date),
+		"INSERT INTO run VALUES (?, ?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?, coalesce(?, random()))",
+		SQL_INT_IF(is_kept && run->id, run->id), SQL_TEXT(addition->name),
+		SQL_INT(generation), SQL_INT(run->date),
 		SQL_INT_IF(run->exit_status != NO_EXIT_STATUS, run->exit_status),
 		SQL_INT(run->failed), SQL_INT(run->dirty),
 		SQL_INT_IF(run->timed, run->clock_origin), SQL_INT(run->duration),
@@ -284,14 +287,44 @@ static struct perun_error *write_columns(struct perun_store *store, int64_t run,
 	return NULL;
 }
 
-struct perun_error *store_write_locked(struct perun_store *store, struct addition *runs,
-				       size_t count)
+struct perun_error *store_write_locked(struct perun_store *store, struct addition *run)
 {
+	TRY(write_run(store, run));
+	TRY(write_threads_and_metrics(store, run->id, run->packed->profile));
+	TRY(write_functions(store, run->id, run->packed));
+	return write_columns(store, run->id, &run->packed->columns);
+}
+
+struct perun_error *store_raise_generation(struct perun_store *store, const char *name,
+					   int64_t generation)
+{
+	int64_t top = 0;
+	TRY(sql_int(store, &top, "SELECT max(generation) FROM run WHERE name = ?", SQL_TEXT(name)));
+	if (generation == top)
+		return NULL;
+	return sql_run(store, "UPDATE run SET generation = ? + 1 WHERE name = ? AND generation = ?",
+		       SQL_INT(top), SQL_TEXT(name), SQL_INT(generation));
+}
+
+static struct perun_error *write_unknown(struct perun_store *store, struct addition *runs,
+					 size_t count)
+{
+	SCOPED(string_pool) changed = { 0 };
 	for (struct addition *run = runs; run < runs + count; run++) {
-		TRY(write_run(store, run));
-		TRY(write_threads_and_metrics(store, run->id, run->packed->profile));
-		TRY(write_functions(store, run->id, run->packed));
-		TRY(write_columns(store, run->id, &run->packed->columns));
+		int64_t generation = 0;
+		uint32_t id;
+		run->id = 0;
+		if (run->identity)
+			TRY(sql_int(store, &generation,
+				    "SELECT generation FROM run WHERE identity = ?",
+				    SQL_INT(run->identity)));
+		/* Runs come oldest first, so a known one has to stay above new ones before it. */
+		if (!generation)
+			TRY(store_write_locked(store, run));
+		else if (string_is_known(&changed, span_of(run->name)))
+			TRY(store_raise_generation(store, run->name, generation));
+		if (*run->change)
+			TRY(string_id(&changed, span_of(run->name), &id));
 	}
 	return NULL;
 }
@@ -301,7 +334,7 @@ struct perun_error *store_write(struct perun_store *store, struct addition *runs
 	for (size_t i = 0; i < count; i++)
 		TRY(store_check_name(runs[i].name));
 	TRY(store_begin_write(store));
-	return store_end(store, store_write_locked(store, runs, count));
+	return store_end(store, write_unknown(store, runs, count));
 }
 
 struct perun_error *perun_store_add(struct perun_store *store, const char *name,

@@ -48,8 +48,8 @@ def known_part(now, then):
 def content(store):
     """All that a store holds, read without Perun, by the identity of each run."""
     streams, runs = columns(store), {}
-    for run, name, _generation, *facts, identity in sql(store, "SELECT * FROM run"):
-        runs[identity] = {"run": [name, *facts], **streams[run], "function": sql(store, """
+    for run, *facts, identity in sql(store, "SELECT * FROM run"):
+        runs[identity] = {"run": facts, **streams[run], "function": sql(store, """
             SELECT position, CAST(name AS BLOB), object, file, inlined, code_hash FROM run_function
             JOIN function ON function = id WHERE run = ? ORDER BY position""", run)}
         for table in BY_RUN:
