@@ -90,7 +90,7 @@ static struct perun_error *open_sides(struct subject *subject, const struct argu
 	watched.exact_target = true;
 	watched.open.not_found = not_found ? NULL : &not_found;
 	AUTO(perun_error) *error = subject_open(subject, &watched, store);
-	if (error && (!not_found || subject->profiles[BASE]))
+	if (error && (!not_found || error == &out_of_memory || subject->profiles[BASE]))
 		return TAKE(error);
 	if (error)
 		TRY(profile_open(store, names[TARGET], &arguments->open,

@@ -1,5 +1,7 @@
 #include "cli/receipt.h"
 
+#include "base/memory_output.h"
+
 void catalog_keep_runs(struct catalog *catalog, const run_id_vec *runs)
 {
 	size_t kept = 0;
@@ -13,17 +15,17 @@ void catalog_keep_runs(struct catalog *catalog, const run_id_vec *runs)
 struct perun_error *gather_catalog_json(const struct catalog *catalog, struct perun_store *store,
 					const char *count_key, char **ret)
 {
-	size_t size;
-	struct json json = { .out = open_memstream(ret, &size) };
-	if (!json.out)
-		return &out_of_memory;
+	SCOPED(memory_output) text = { 0 };
+	TRY(memory_output_open(&text));
+	struct json json = { .out = text.stream };
 	json_open(&json, NULL, '{');
 	if (count_key)
 		json_integer(&json, count_key, (int64_t)catalog->entries.count);
-	struct perun_error *error = catalog_json(&json, catalog, store);
+	TRY(catalog_json(&json, catalog, store));
 	json_close(&json, '}');
-	bool failed = ferror(json.out);
-	return (fclose(json.out) || failed || !*ret) && !error ? &out_of_memory : error;
+	TRY(memory_output_close(&text));
+	*ret = TAKE(text.bytes.at);
+	return NULL;
 }
 
 static struct perun_error *gather_added(struct perun_store *store, const run_id_vec *runs,

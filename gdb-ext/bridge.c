@@ -2,6 +2,7 @@
  * What the extension needs beyond perun.h. GDB supplies addresses, and the namer that serves perf
  * names them, so the profiles of both merge. perun_gdb/library.py declares these calls again.
  */
+#include "base/memory_output.h"
 #include "collect/namer.h"
 #include "record/outcome.h"
 #include "symbols/jit.h"
@@ -194,13 +195,11 @@ struct perun_error *bridge_store(struct bridge *bridge, const char *program, con
 	TRY(batch_add(&bridge->batch, TAKE(profile), span_of(program)));
 	TRY(batch_commit(&bridge->batch));
 
-	size_t size;
-	FILE *report = open_memstream(&bridge->report, &size);
-	if (!report)
-		return &out_of_memory;
-	print_stored(report, &bridge->batch);
-	fclose(report);
-	*ret = bridge->report;
+	SCOPED(memory_output) report = { 0 };
+	TRY(memory_output_open(&report));
+	print_stored(report.stream, &bridge->batch);
+	TRY(memory_output_close(&report));
+	*ret = bridge->report = TAKE(report.bytes.at);
 	return NULL;
 }
 

@@ -75,6 +75,12 @@ check:
 	contrib/deps/install test
 	$(MAKE) run-tests
 
+# The whole sweeps of faults and the largest limits, of which "check" takes a sample.
+.PHONY: check-faults
+check-faults:
+	contrib/deps/install test
+	FAULTS=all $(MAKE) run-tests TESTS='$(wildcard $(patsubst %,tests/e2e/test_%.py,failed_* killed_writers fsck limits))'
+
 # It downloads a gigabyte, so it is no part of "check".
 check-kernel-debug:
 	contrib/deps/install test

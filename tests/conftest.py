@@ -7,7 +7,7 @@ import pytest
 from support.browser import Browser
 from support.perun import BINARIES, BUILD, Perun
 
-pytest_plugins = ["support.guest", "support.llvm"]
+pytest_plugins = ["support.faults", "support.guest", "support.llvm"]
 
 
 @pytest.fixture(params=BINARIES)

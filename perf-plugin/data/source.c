@@ -1,5 +1,7 @@
 #include "perf-plugin/data/source.h"
 
+#include <zstd_errors.h>
+
 #include "base/decode.h"
 
 enum {
@@ -53,6 +55,8 @@ static struct perun_error *unpack_more(struct record_source *source)
 	source->consumed = 0;
 	ZSTD_outBuffer out = { buffer->at, buffer->capacity, buffer->count };
 	size_t status = ZSTD_decompressStream(source->zstd, &out, &source->packed);
+	if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+		return &out_of_memory;
 	if (ZSTD_isError(status))
 		return damaged("a compressed record does not unpack (%s)",
 			       ZSTD_getErrorName(status));

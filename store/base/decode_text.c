@@ -51,7 +51,10 @@ struct perun_error *input_decode_text(struct input **input)
 		TRY(input_stack(input));
 		iconv_t converter = iconv_open("UTF-8", order);
 		if ((intptr_t)converter == -1)
-			return fail("cannot convert from %s: %m", order);
+			return fail(
+				"cannot load the C library's converter from %s: it is not installed, "
+				"or there is no memory for it",
+				order);
 		(*input)->decoder = converter;
 		(*input)->produce = produce_utf8;
 		(*input)->release = release_converter;

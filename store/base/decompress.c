@@ -3,6 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/cursor.h"
 
@@ -61,6 +62,8 @@ static struct perun_error *step_zstd(struct decompressor *state, struct input *p
 	size_t status = ZSTD_decompressStream(state->zstd, out, &in);
 	packed->at += in.pos;
 	state->between_frames = !status;
+	if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
+		return &out_of_memory;
 	return ZSTD_isError(status) ? damaged(packed, ZSTD_getErrorName(status)) : NULL;
 }
 

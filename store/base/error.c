@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -73,6 +74,11 @@ struct perun_error *error_point(struct perun_error *error, const char *subject, 
 ptrdiff_t perun_error_offset(const struct perun_error *error)
 {
 	return error->subject ? (ptrdiff_t)error->offset : -1;
+}
+
+struct perun_error *error_if_starved(void)
+{
+	return errno == ENOMEM ? &out_of_memory : NULL;
 }
 
 struct perun_error *error_forgive(struct perun_error *error)

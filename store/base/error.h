@@ -41,6 +41,12 @@ struct perun_error *error_wrap(struct perun_error *cause, const char *format, ..
 struct perun_error *error_point(struct perun_error *error, const char *subject,
 				size_t offset) ERROR_MAKER;
 
+/**
+ * After a call has failed that does not say why, and before which errno was cleared: the error for
+ * want of memory if that was why, and else NULL.
+ */
+struct perun_error *error_if_starved(void) MUST_CHECK;
+
 /** For optional work: drop @error, unless it says that memory ran out. */
 struct perun_error *error_forgive(struct perun_error *error) MUST_CHECK;
 

@@ -6,6 +6,13 @@
 #include "base/child.h"
 #include "base/span.h"
 
+/* Sets *@ret to NULL if there is no such file. */
+static struct perun_error *resolve(const char *path, char **ret)
+{
+	*ret = realpath(path, NULL);
+	return *ret ? NULL : error_if_starved();
+}
+
 /* Replace *@directory with the one that its file @name points at, if there is such a file. */
 static struct perun_error *follow(char **directory, const char *name, const char *prefix)
 {
@@ -17,18 +24,17 @@ static struct perun_error *follow(char **directory, const char *name, const char
 		return NULL;
 	char *target = content.at + strlen(prefix);
 	target[strcspn(target, "\r\n")] = '\0';
-	char *joined;
+	AUTO_FREE char *joined = NULL;
 	TRY(format_string(&joined, "%s/%s", *target == '/' ? "" : *directory, target));
 	free(*directory);
-	*directory = realpath(joined, NULL);
-	free(joined);
-	return NULL;
+	return resolve(joined, directory);
 }
 
 struct perun_error *git_work_tree(char **ret)
 {
-	AUTO_FREE char *top = realpath(".", NULL);
+	AUTO_FREE char *top = NULL;
 	*ret = NULL;
+	TRY(resolve(".", &top));
 	for (char *slash = top ? top + strlen(top) : NULL; slash; slash = strrchr(top, '/')) {
 		*slash = '\0';
 		AUTO_FREE char *candidate = NULL;
@@ -42,10 +48,8 @@ struct perun_error *git_work_tree(char **ret)
 static struct perun_error *find_git_directory(char **ret)
 {
 	const char *chosen = getenv("GIT_DIR");
-	if (chosen && *chosen) {
-		*ret = realpath(chosen, NULL);
-		return NULL;
-	}
+	if (chosen && *chosen)
+		return resolve(chosen, ret);
 	TRY(git_work_tree(ret));
 	if (!*ret)
 		return NULL;

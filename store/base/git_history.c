@@ -1,6 +1,7 @@
 #include "base/git_history.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <git2.h>
 
 #include "base/files.h"
@@ -57,6 +58,8 @@ struct repository {
 static struct perun_error *git_failure(const struct repository *git)
 {
 	const git_error *error = git->error_last();
+	if (errno == ENOMEM || (error && error->klass == GIT_ERROR_NOMEMORY))
+		return &out_of_memory;
 	return fail("cannot read the git repository: %s",
 		    error ? error->message : "no cause given");
 }
@@ -129,11 +132,14 @@ struct perun_error *repository_find(struct repository *git, const char *revision
 	AUTO_FREE char *spelled = NULL;
 	bool is_head = *revision == '@' && strchr("~^", revision[1]);
 	TRY(format_string(&spelled, "%s%s", is_head ? "HEAD" : "", revision + is_head));
+	errno = 0;
 	int status = find_object(git, spelled, GIT_OBJECT_COMMIT, &commit);
 	*ret = (struct commit_id){ 0 };
 	if (status == GIT_EAMBIGUOUS && strlen(revision) >= GIT_OID_MINPREFIXLEN)
 		return fail("revision '%s' is ambiguous; give more of its digits", revision);
-	if (!status)
+	if (status)
+		TRY(error_if_starved());
+	else
 		git->oid_tostr(ret->hex, sizeof(ret->hex), git->object_id(commit));
 	git->object_free(commit);
 	return NULL;

@@ -1,5 +1,6 @@
 #include "base/json_input.h"
 
+#include <setjmp.h>
 #include <yajl/yajl_parse.h>
 
 #include "base/files.h"
@@ -15,8 +16,42 @@ enum {
 
 const struct json_value json_null;
 
+/* yajl does not check its allocations, so one that fails leaves it by a jump. */
+struct yajl_memory {
+	void *blocks[16]; /* it has at most 8 at a time */
+	jmp_buf escape;
+};
+
+static void **place_of(struct yajl_memory *memory, const void *block)
+{
+	for (size_t i = 0; i < COUNT_OF(memory->blocks); i++)
+		if (memory->blocks[i] == block)
+			return &memory->blocks[i];
+	longjmp(memory->escape, 1);
+}
+
+static void *resize_block(void *memory, void *block, size_t size)
+{
+	void **place = place_of(memory, block), *resized = realloc(block, size);
+	if (!resized)
+		longjmp(((struct yajl_memory *)memory)->escape, 1);
+	return *place = resized;
+}
+
+static void *allocate_block(void *memory, size_t size)
+{
+	return resize_block(memory, NULL, size);
+}
+
+static void free_block(void *memory, void *block)
+{
+	*place_of(memory, block) = NULL;
+	free(block);
+}
+
 struct parser {
 	yajl_handle yajl;
+	struct yajl_memory yajl_memory;
 	struct json_memory *memory;
 	struct perun_error *error; /* why a callback stopped the parse */
 	uint64_t block_offset, tokens;
@@ -31,8 +66,8 @@ struct parser {
 
 static void parser_release(struct parser *parser)
 {
-	if (parser->yajl)
-		yajl_free(parser->yajl);
+	for (size_t i = 0; i < COUNT_OF(parser->yajl_memory.blocks); i++)
+		free(parser->yajl_memory.blocks[i]);
 	for (size_t i = 0; i < COUNT_OF(parser->open); i++)
 		vec_release(&parser->open[i]);
 }
@@ -252,8 +287,6 @@ static const yajl_callbacks callbacks = {
 static struct perun_error *syntax_error(const struct parser *parser)
 {
 	unsigned char *message = yajl_get_error(parser->yajl, 0, NULL, 0);
-	if (!message)
-		return &out_of_memory;
 	struct span cause = span_of((const char *)message);
 	span_drop_suffix(&cause, "\n");
 	span_drop_suffix(&cause, ".");
@@ -346,9 +379,11 @@ static struct perun_error *parse_blocks(struct parser *parser, struct input *inp
 
 static struct perun_error *parse(struct parser *parser, struct input *input)
 {
-	parser->yajl = yajl_alloc(&callbacks, NULL, parser);
-	if (!parser->yajl)
+	yajl_alloc_funcs allocator = { allocate_block, resize_block, free_block,
+				       &parser->yajl_memory };
+	if (setjmp(parser->yajl_memory.escape))
 		return &out_of_memory;
+	parser->yajl = yajl_alloc(&callbacks, &allocator, parser);
 	/* Names are bytes, and one that is not UTF-8 should not cost the whole file. */
 	yajl_config(parser->yajl, yajl_dont_validate_strings, 1);
 	TRY(parse_blocks(parser, input));

@@ -1,5 +1,6 @@
 #include "base/output_file.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 static struct perun_error *cannot_write(const struct output_file *file)
@@ -15,10 +16,15 @@ struct perun_error *output_file_open(struct output_file *file, const char *path)
 	if (!exists || (S_ISREG(status.st_mode) && !access(path, W_OK))) {
 		TRY(format_string(&file->draft, "%s.%d.tmp", path, getpid()));
 		file->stream = fopen(file->draft, "wxe");
-		if (!file->stream)
+		if (!file->stream) {
+			bool lacks_room = errno == ENOSPC || errno == EDQUOT || errno == ENOMEM;
 			free(TAKE(file->draft));
-		else if (exists)
+			/* Writing in place would then cost the old content, and fail too. */
+			if (lacks_room)
+				return cannot_write(file);
+		} else if (exists) {
 			fchmod(fileno(file->stream), status.st_mode & 0777);
+		}
 	}
 	if (!file->stream)
 		file->stream = fopen(path, "we");

@@ -226,6 +226,8 @@ static struct perun_error *arrange(struct histories *ret, bool each_run)
 {
 	SCOPED(mainline) mainline = { 0 };
 	AUTO(perun_error) *error = each_run ? NULL : walk_mainline(ret, &mainline);
+	if (error == &out_of_memory)
+		return error;
 	if (error)
 		TRY(format_string(&ret->warning, "runs are ordered by date, as %s",
 				  error->message));

@@ -18,10 +18,13 @@ bool is_upstream_object(struct span head)
 			    .avail_in = (uInt)MIN(head.length, 4096),
 			    .next_out = (Bytef *)start,
 			    .avail_out = sizeof(start) };
-	if (!span_starts(head, "x") || inflateInit(&stream) != Z_OK)
+	if (!span_starts(head, "x"))
 		return false;
-	inflate(&stream, Z_NO_FLUSH);
+	int status = inflateInit(&stream) ?: inflate(&stream, Z_NO_FLUSH);
 	inflateEnd(&stream);
+	/* Without memory, zlib's usual header must do. */
+	if (status == Z_MEM_ERROR)
+		return head.length > 1 && strchr("\x01\x5e\x9c\xda", head.at[1]);
 	return !stream.avail_out && !memcmp(start, MAGIC, sizeof(start));
 }
 

@@ -88,7 +88,7 @@ static struct perun_error *open_benchmark(struct perun_store *store, const char 
 	TRY(format_string(&spelled, "%s@%s", benchmark->name, base));
 	struct perun_error *error = profile_open(store, spelled, &options, &benchmark->profile);
 	*has_commit = !error;
-	if (!error || !not_found)
+	if (!error || !not_found || error == &out_of_memory)
 		return error;
 	perun_error_free(error);
 	return profile_open(store, benchmark->name, &options, &benchmark->profile);

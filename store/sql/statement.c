@@ -32,6 +32,8 @@ static void offer(sqlite3 *db, const char *view, const char *text, bool wants_co
 
 static struct perun_error *explain_refusal(sqlite3 *db, const char *text)
 {
+	if (sqlite3_errcode(db) == SQLITE_NOMEM)
+		return &out_of_memory;
 	int offset = sqlite3_error_offset(db);
 	AUTO_FREE char *message = NULL;
 	TRY(format_string(&message, "%s", sqlite3_errmsg(db)));
@@ -60,8 +62,11 @@ static struct perun_error *prepare(struct statement *statement, const char *text
 		return explain_refusal(statement->db, text);
 	if (!statement->prepared)
 		return fail("the statement is empty; see 'perun sql --help'");
-	bool has_more = sqlite3_prepare_v2(statement->db, rest, -1, &second, NULL) || second;
+	int status = sqlite3_prepare_v2(statement->db, rest, -1, &second, NULL);
+	bool has_more = status || second;
 	sqlite3_finalize(second);
+	if (status == SQLITE_NOMEM)
+		return &out_of_memory;
 	if (has_more)
 		return error_point(fail("give one statement at a time"), text,
 				   (size_t)(rest + strspn(rest, " \t\r\n") - text));
@@ -74,7 +79,9 @@ static struct perun_error *prepare(struct statement *statement, const char *text
 static struct perun_error *name_columns(struct statement *statement)
 {
 	for (int i = 0; i < sqlite3_column_count(statement->prepared); i++) {
-		const char *name = span_of(sqlite3_column_name(statement->prepared, i)).at, *kept;
+		const char *name = sqlite3_column_name(statement->prepared, i), *kept;
+		if (!name)
+			return &out_of_memory;
 		TRY(string_keep(&statement->names, span_of(name), &kept));
 		for (int copy = 2; statement->names.strings.count == (size_t)i; copy++)
 			TRY(string_format(&statement->names, &kept, "%s:%d", name, copy));
@@ -112,6 +119,8 @@ static struct perun_error *read_value(struct statement *statement, int column, s
 		ret->type = PERUN_TEXT;
 		TRY(arena_copy(&statement->blobs, (struct span){ hex.at, hex.count }, &ret->text));
 	}
+	if (sqlite3_errcode(statement->db) == SQLITE_NOMEM)
+		return &out_of_memory;
 	ret->is_transient = ret->type == PERUN_TEXT;
 	return NULL;
 }
@@ -121,6 +130,9 @@ struct perun_error *statement_next(struct statement *statement, bool *has_row)
 	arena_release(&statement->blobs);
 	int status = sqlite3_step(statement->prepared);
 	*has_row = status == SQLITE_ROW;
+	if (status == SQLITE_IOERR)
+		return fail("cannot use store '%s': %s", sqlite3_db_filename(statement->db, "main"),
+			    sqlite3_errmsg(statement->db));
 	if (!*has_row && status != SQLITE_DONE)
 		return fail("the statement failed: %s", sqlite3_errmsg(statement->db));
 	for (size_t i = 0; *has_row && i < statement->row.count; i++)

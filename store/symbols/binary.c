@@ -77,6 +77,7 @@ struct perun_error *binary_set_add(struct binary_set *set, struct span path,
 static struct perun_error *file_open(struct binary_set *set, struct binary *binary)
 {
 	TRY(locate_code(set, binary));
+	TRY(elf_file_starvation());
 	if (binary->problem)
 		return NULL;
 	binary->id = binary->code.id;
@@ -84,6 +85,7 @@ static struct perun_error *file_open(struct binary_set *set, struct binary *bina
 	if (!elf_file_section(&binary->code, ".symtab", &ignored) ||
 	    !elf_file_section(&binary->code, ".debug_info", &ignored))
 		TRY(locate_debug(set, binary));
+	TRY(elf_file_starvation());
 	TRY(elf_read_symbols(&binary->code, SHT_SYMTAB, &binary->table));
 	if (!binary->table.symbols.count)
 		TRY(elf_read_symbols(&binary->debug, SHT_SYMTAB, &binary->table));

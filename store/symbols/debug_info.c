@@ -1,6 +1,8 @@
 #include "symbols/debug_info.h"
 
 #include <dwarf.h>
+#include <errno.h>
+#include <stdio.h>
 
 #include "base/files.h"
 #include "base/sort.h"
@@ -67,6 +69,27 @@ static struct cursor section_bytes(const struct elf_file *file, const char *name
 	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : (struct cursor){ 0 };
 }
 
+/* libdw passes over a section that it cannot unpack. */
+static bool has_packed_dwarf(const struct elf_file *file)
+{
+	static const char *const names[] = {
+		".debug_info",	   ".debug_abbrev", ".debug_line",
+		".debug_line_str", ".debug_str",    ".debug_rnglists"
+	};
+	GElf_Shdr header;
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (elf_file_section(file, names[i], &header) && header.sh_flags & SHF_COMPRESSED)
+			return true;
+	return false;
+}
+
+/* libdw cannot go on, and would exit with 1, which stands for a finding. */
+__attribute__((noreturn)) static void end_for_want_of_memory(void)
+{
+	dprintf(STDERR_FILENO, "perun: %s\n", out_of_memory.message);
+	_exit(2);
+}
+
 struct perun_error *binary_dwarf(struct binary *binary, Dwarf **ret)
 {
 	if (!binary->debug_info) {
@@ -74,14 +97,19 @@ struct perun_error *binary_dwarf(struct binary *binary, Dwarf **ret)
 		struct debug_info *info = binary->debug_info;
 		const struct elf_file *file = binary->debug.elf ? &binary->debug : &binary->code;
 		/* A module's DWARF is not relocated. */
+		errno = 0;
 		if (file->elf && file->header.e_type != ET_REL)
 			info->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-		if (info->dwarf)
+		if (!info->dwarf || has_packed_dwarf(file))
+			TRY(error_if_starved());
+		if (info->dwarf) {
+			dwarf_new_oom_handler(info->dwarf, end_for_want_of_memory);
 			info->sections = (struct line_sections){
 				section_bytes(file, ".debug_line", ".zdebug_line"),
 				section_bytes(file, ".debug_line_str", ".zdebug_line_str"),
 				section_bytes(file, ".debug_str", ".zdebug_str")
 			};
+		}
 	}
 	*ret = binary->debug_info->dwarf;
 	return NULL;

@@ -17,12 +17,24 @@ void elf_file_release(struct elf_file *file)
 	*file = (struct elf_file){ 0 };
 }
 
+/* Files are sought in many places, and the failures there are not looked at one by one. */
+static _Thread_local bool was_starved;
+
+struct perun_error *elf_file_starvation(void)
+{
+	bool was = was_starved;
+	was_starved = false;
+	return was ? &out_of_memory : NULL;
+}
+
 static bool read_header(struct elf_file *file)
 {
 	if (!file->elf || elf_kind(file->elf) != ELF_K_ELF ||
 	    !gelf_getehdr(file->elf, &file->header)) {
+		int cause = errno == ENOMEM ? ENOMEM : ENOEXEC;
+		was_starved |= cause == ENOMEM;
 		elf_file_release(file);
-		errno = ENOEXEC;
+		errno = cause;
 		return false;
 	}
 	const void *bytes;
@@ -41,10 +53,11 @@ static bool open_descriptor(int fd, struct elf_file *ret)
 	if (!ioctl(fd, FS_IOC_GETVERSION, &generation))
 		ret->inode_generation = (uint32_t)generation;
 	elf_version(EV_CURRENT);
+	errno = 0;
 	ret->elf = dwelf_elf_begin(fd);
 	/* A recording of a whole system can name more files than a process may keep open. */
-	if (ret->elf)
-		elf_cntl(ret->elf, ELF_C_FDREAD);
+	if (ret->elf && elf_cntl(ret->elf, ELF_C_FDREAD) && errno == ENOMEM)
+		elf_end(TAKE(ret->elf));
 	return read_header(ret);
 }
 
@@ -62,12 +75,11 @@ bool elf_file_open_vdso(struct elf_file *ret)
 	if (!header)
 		return false;
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	ret->image = malloc(size);
-	if (!ret->image)
-		return false;
-	memcpy(ret->image, header, size);
 	elf_version(EV_CURRENT);
-	ret->elf = elf_memory(ret->image, size);
+	errno = 0;
+	ret->image = malloc(size);
+	if (ret->image)
+		ret->elf = elf_memory(memcpy(ret->image, header, size), size);
 	return read_header(ret);
 }
 

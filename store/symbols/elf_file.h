@@ -4,6 +4,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "base/error.h"
 #include "symbols/build_id.h"
 #include "symbols/symbol_table.h"
 
@@ -18,6 +19,9 @@ struct elf_file {
 
 /** False, with errno set, if @path is not an ELF file. It may be compressed, as modules are. */
 bool elf_file_open(const char *path, struct elf_file *ret);
+
+/** Fails if, since this was last asked, a file did not open for want of memory. */
+struct perun_error *elf_file_starvation(void) MUST_CHECK;
 
 /** Open a copy of this process's vdso. */
 bool elf_file_open_vdso(struct elf_file *ret);

@@ -1,5 +1,6 @@
 /* From libdw's description of a frame to a rule. */
 #include <dwarf.h>
+#include <errno.h>
 
 #include "symbols/debug_info.h"
 #include "symbols/unwind.h"
@@ -36,11 +37,13 @@ static struct perun_error *find_frame(struct unwinder *unwinder, struct binary *
 	if (binary->index >= unwinder->tables.count)
 		TRY(vec_resize(&unwinder->tables, binary->index + 1));
 	struct unwind_tables *tables = &unwinder->tables.at[binary->index];
+	errno = 0;
 	if (!tables->runtime_opened)
 		tables->runtime = dwarf_getcfi_elf(binary->code.elf);
 	tables->runtime_opened = true;
 	if (tables->runtime && !dwarf_cfi_addrframe(tables->runtime, address, ret))
 		return NULL;
+	TRY(error_if_starved());
 
 	/* Opening DWARF unpacks all of it, so look first whether it is worth that. */
 	GElf_Shdr ignored;
@@ -49,12 +52,14 @@ static struct perun_error *find_frame(struct unwinder *unwinder, struct binary *
 				      elf_file_section(file, ".zdebug_frame", &ignored))) {
 		Dwarf *dwarf = NULL;
 		TRY(binary_dwarf(binary, &dwarf));
+		errno = 0;
 		tables->debug = dwarf_getcfi(dwarf);
 	}
 	tables->debug_opened = true;
-	if (!tables->debug || dwarf_cfi_addrframe(tables->debug, address, ret))
-		*ret = NULL;
-	return NULL;
+	if (tables->debug && !dwarf_cfi_addrframe(tables->debug, address, ret))
+		return NULL;
+	*ret = NULL;
+	return error_if_starved();
 }
 
 static bool is_small(Dwarf_Word number)

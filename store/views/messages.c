@@ -5,13 +5,18 @@
 
 void vprint_message(FILE *out, const char *format, va_list arguments)
 {
-	char *message;
-	if (vasprintf(&message, format, arguments) < 0)
-		message = NULL;
+	/* Without memory, a long message is cut. */
+	char start[1024], *whole = NULL;
+	va_list again;
+	va_copy(again, arguments);
+	if (vsnprintf(start, sizeof(start), format, arguments) >= (int)sizeof(start) &&
+	    vasprintf(&whole, format, again) < 0)
+		whole = NULL;
+	va_end(again);
 	fputs("perun: ", out);
-	write_printable(out, span_of(message ? message : out_of_memory.message));
+	write_printable(out, span_of(whole ? whole : start));
 	putc('\n', out);
-	free(message);
+	free(whole);
 }
 
 void print_message(FILE *out, const char *format, ...)

@@ -1,4 +1,5 @@
 #include "base/escape.h"
+#include "base/memory_output.h"
 #include "model/event_fields.h"
 #include "views/amounts.h"
 #include "views/cells.h"
@@ -61,11 +62,9 @@ static void event_table_release(struct event_table *table)
 
 static struct perun_error *describe_details(const struct witness_event *event, char **ret)
 {
-	size_t size;
-	free(TAKE(*ret));
-	FILE *out = open_memstream(ret, &size);
-	if (!out)
-		return &out_of_memory;
+	SCOPED(memory_output) details = { 0 };
+	TRY(memory_output_open(&details));
+	FILE *out = details.stream;
 	if (event->duration >= 0)
 		fprintf(out, "duration=%s ", format_amount((double)event->duration, "ns").text);
 	if (event->heap >= 0)
@@ -77,9 +76,10 @@ static struct perun_error *describe_details(const struct witness_event *event, c
 		print_value(out, field);
 		putc(' ', out);
 	}
-	if (fclose(out))
-		return &out_of_memory;
-	(*ret)[size - (size > 0)] = '\0';
+	TRY(memory_output_close(&details));
+	details.bytes.at[details.bytes.count - (details.bytes.count > 0)] = '\0';
+	free(*ret);
+	*ret = TAKE(details.bytes.at);
 	return NULL;
 }
 

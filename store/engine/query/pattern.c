@@ -43,6 +43,8 @@ static struct perun_error *compile(struct pattern *pattern, bool ignores_case)
 				       PCRE2_UTF | PCRE2_MATCH_INVALID_UTF |
 					       (ignores_case ? PCRE2_CASELESS : 0),
 				       &code, &offset, NULL);
+	if (!pattern->regex && code == PCRE2_ERROR_HEAP_FAILED)
+		return &out_of_memory;
 	if (!pattern->regex) {
 		PCRE2_UCHAR message[160];
 		pcre2_get_error_message(code, message, sizeof(message));

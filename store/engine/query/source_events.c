@@ -1,5 +1,6 @@
 /* Events, with their fields as columns. */
 #include "base/escape.h"
+#include "base/memory_output.h"
 #include "engine/durations.h"
 #include "engine/query/source.h"
 
@@ -77,16 +78,17 @@ static struct value read_fields(struct source *source, const struct source_colum
 {
 	(void)column;
 	const struct event *event = &source->profile->events.at[row];
-	size_t size;
 	if (!event->field_count)
 		return NULL_VALUE;
 	if (source->row_of_fields != row + 1) {
-		free(TAKE(source->field_text));
-		FILE *out = open_memstream(&source->field_text, &size);
-		if (out)
-			write_fields(out, source->profile, event);
-		if (!source_check(source, !out || fclose(out) ? &out_of_memory : NULL))
+		SCOPED(memory_output) text = { 0 };
+		if (!source_check(source, memory_output_open(&text)))
 			return NULL_VALUE;
+		write_fields(text.stream, source->profile, event);
+		if (!source_check(source, memory_output_close(&text)))
+			return NULL_VALUE;
+		free(source->field_text);
+		source->field_text = TAKE(text.bytes.at);
 		source->row_of_fields = row + 1;
 	}
 	return (struct value){ PERUN_TEXT, .is_transient = true, .text = source->field_text };

@@ -1,6 +1,7 @@
 #include <zlib.h>
 
 #include "base/escape.h"
+#include "base/memory_output.h"
 #include "views/html/page_data.h"
 
 static const unsigned char style[] = {
@@ -86,21 +87,18 @@ static struct perun_error *pack(struct page_data *data, byte_vec *ret)
 	enum {
 		LARGE = 4 << 20
 	};
-	AUTO_FREE char *plain = NULL;
-	size_t size = 0;
-	FILE *stream = data->json.out = open_memstream(&plain, &size);
-	if (!stream)
-		return &out_of_memory;
-	struct perun_error *error = add_document(data);
-	putc('\0', stream);
+	SCOPED(memory_output) plain = { 0 };
+	TRY(memory_output_open(&plain));
+	data->json.out = plain.stream;
+	TRY(add_document(data));
+	putc('\0', plain.stream);
 	if (data->columns.count)
-		fwrite(data->columns.at, 1, data->columns.count, stream);
-	if ((ferror(stream) | fclose(stream)) && !error)
-		error = &out_of_memory;
-	TRY(error);
+		fwrite(data->columns.at, 1, data->columns.count, plain.stream);
+	TRY(memory_output_close(&plain));
+	size_t size = plain.bytes.count;
 	uLongf packed = compressBound(size);
 	TRY(vec_reserve(ret, packed));
-	if (compress2((Bytef *)ret->at, &packed, (const Bytef *)plain, size,
+	if (compress2((Bytef *)ret->at, &packed, (const Bytef *)plain.bytes.at, size,
 		      size > LARGE ? 4 : Z_DEFAULT_COMPRESSION) != Z_OK)
 		return &out_of_memory;
 	ret->count = packed;
