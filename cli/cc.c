@@ -81,14 +81,7 @@ static struct perun_error *sort_words(char **words, struct cc_options *values, w
 	return NULL;
 }
 
-#define IS_AMONG(word, ...) is_among(word, (const char *const[]){ __VA_ARGS__, NULL })
-
-static bool is_among(const char *word, const char *const *names)
-{
-	while (*names && strcmp(word, *names) != 0)
-		names++;
-	return *names;
-}
+#define IS_AMONG(word, ...) span_is_among(span_of(word), (const char *const[]){ __VA_ARGS__, NULL })
 
 enum linking {
 	LINK_NOTHING,

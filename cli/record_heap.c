@@ -96,10 +96,7 @@ static struct perun_error *prepare(void *state, struct execution *execution)
 		TRY(execution_file(execution, "run.heap", &path));
 	TRY(ledger_create(path, execution->command, (uint32_t)heap->max_depth, heap->choices->exact,
 			  execution->recording->start_paused));
-	AUTO_FREE char *absolute = realpath(path, NULL);
-	TRY(string_keep(&execution->strings, span_of(absolute ? absolute : path),
-			&execution->raw_file));
-	TRY(execution_set_variable(execution, LEDGER_VARIABLE, execution->raw_file));
+	TRY(execution_share_file(execution, LEDGER_VARIABLE, path, &execution->raw_file));
 	return preload(execution, heap->library);
 }
 
@@ -124,9 +121,7 @@ static struct perun_error *read_output(void *state, struct execution *execution,
 	const struct heap_choices *choices = ((struct heap_state *)state)->choices;
 	if (choices->traces)
 		TRY(error_wrap(write_traces(choices, execution->raw_file), "--traces"));
-	struct read_options reading = execution->recording->reading;
-	reading.allow_empty = execution->exit_status > 0;
-	return read_profile(execution->raw_file, &reading, ret);
+	return execution_read(execution, ret);
 }
 
 static void release(void *state)

@@ -61,10 +61,8 @@ static struct perun_error *prepare(void *state, struct execution *execution)
 		TRY(execution_file(execution, "run.itt", &path));
 	TRY(itt_log_create(path, execution->directory, (uint64_t)monotonic_time(),
 			   execution->recording->start_paused));
-	AUTO_FREE char *absolute = realpath(path, NULL);
-	TRY(string_keep(&execution->strings, span_of(absolute ? absolute : path), &itt->log));
+	TRY(execution_share_file(execution, ITT_LOG_VARIABLE, path, &itt->log));
 	execution->raw_file = execution->raw_file ? execution->raw_file : itt->log;
-	TRY(execution_set_variable(execution, ITT_LOG_VARIABLE, itt->log));
 	TRY(execution_set_variable(execution, "INTEL_LIBITTNOTIFY64", itt->collector));
 	TRY(execution_set_variable(execution, "INTEL_JIT_PROFILER64", itt->collector));
 	TRY(execution_set_variable(execution, "PERUN_ITT_API", itt->api));

@@ -32,19 +32,14 @@ static struct perun_error *prepare(void *state, struct execution *execution)
 	if (!path)
 		TRY(execution_file(execution, "run.tally", &path));
 	TRY(tally_create(path, execution->command, execution->recording->start_paused));
-	AUTO_FREE char *absolute = realpath(path, NULL);
-	TRY(string_keep(&execution->strings, span_of(absolute ? absolute : path),
-			&execution->raw_file));
-	return execution_set_variable(execution, TALLY_VARIABLE, execution->raw_file);
+	return execution_share_file(execution, TALLY_VARIABLE, path, &execution->raw_file);
 }
 
 static struct perun_error *read_output(void *state, struct execution *execution,
 				       struct perun_profile **ret)
 {
 	(void)state;
-	struct read_options reading = execution->recording->reading;
-	reading.allow_empty = execution->exit_status > 0;
-	return read_profile(execution->raw_file, &reading, ret);
+	return execution_read(execution, ret);
 }
 
 const struct collector llvm_collector = {

@@ -1,4 +1,5 @@
 /* The order of executions, and the way from each into the store. */
+#include "access/open.h"
 #include "cli/console.h"
 #include "cli/record.h"
 #include "cli/record_summary.h"
@@ -38,46 +39,33 @@ static const char *process_name(const struct recording *recording,
 	return (recording->pids || recording->others) && *process ? process : "system";
 }
 
-/** The runs of one execution. */
-struct harvest {
-	VEC(struct perun_profile *) profiles;
-};
-
-static void harvest_release(struct harvest *harvest)
-{
-	vec_for_each(profile, &harvest->profiles)
-		perun_profile_free(*profile);
-	vec_release(&harvest->profiles);
-}
-
-static struct perun_error *read_profiles(struct execution *execution, struct harvest *harvest)
+static struct perun_error *read_profiles(struct execution *execution, struct profile_list *harvest)
 {
 	vec_for_each(member, &execution->step->members) {
-		if (member->collector->amend && harvest->profiles.count) {
-			TRY(member->collector->amend(member->state, execution,
-						     harvest->profiles.at));
+		if (member->collector->amend && harvest->all.count) {
+			TRY(member->collector->amend(member->state, execution, harvest->all.at));
 			continue;
 		}
 		if (!member->collector->read)
 			continue;
-		TRY(vec_push(&harvest->profiles, NULL));
-		TRY(member->collector->read(member->state, execution,
-					    vec_last(&harvest->profiles)));
+		TRY(vec_push(&harvest->all, NULL));
+		TRY(member->collector->read(member->state, execution, vec_last(&harvest->all)));
 	}
-	if (!harvest->profiles.count) {
-		TRY(vec_push(&harvest->profiles, NULL));
-		TRY(bare_profile(harvest->profiles.at));
+	if (!harvest->all.count) {
+		TRY(vec_push(&harvest->all, NULL));
+		TRY(bare_profile(harvest->all.at));
 	}
-	vec_for_each(profile, &harvest->profiles)
+	vec_for_each(profile, &harvest->all)
 		TRY(describe_outcome(*profile, execution));
 	return NULL;
 }
 
-static struct perun_error *store(struct recorder *recorder, size_t side, struct harvest *harvest)
+static struct perun_error *store(struct recorder *recorder, size_t side,
+				 struct profile_list *harvest)
 {
 	struct batch *batch = recorder->batch;
 	batch->name = recorder->request->names[side];
-	vec_for_each(profile, &harvest->profiles) {
+	vec_for_each(profile, &harvest->all) {
 		const char *fallback = process_name(recorder->request->recording, *profile);
 		TRY(batch_add(batch, TAKE(*profile), span_of(fallback)));
 	}
@@ -88,9 +76,9 @@ static struct perun_error *keep(struct recorder *recorder, size_t side, struct e
 				struct figure_watch *watch)
 {
 	const struct series_request *request = recorder->request;
-	SCOPED(harvest) harvest = { 0 };
+	SCOPED(profile_list) harvest = { 0 };
 	TRY(read_profiles(execution, &harvest));
-	struct perun_profile *first = harvest.profiles.at[0];
+	struct perun_profile *first = harvest.all.at[0];
 	bool is_timed = execution->step->is_timed;
 	if (is_timed && execution->command)
 		TRY(add_usage(first, execution));

@@ -112,9 +112,7 @@ static struct perun_error *read_output(void *state, struct execution *execution,
 	(void)state;
 	if (access(execution->raw_file, F_OK))
 		return fail("Valgrind did not start the program, so nothing was stored");
-	struct read_options reading = execution->recording->reading;
-	reading.allow_empty = execution->exit_status > 0;
-	return read_profile(execution->raw_file, &reading, ret);
+	return execution_read(execution, ret);
 }
 
 static void release(void *state)

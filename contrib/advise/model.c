@@ -41,8 +41,7 @@ static struct perun_error *read_model(const char *path, struct linear_model *ret
 		struct span line;
 		TRY(input_line(input, &line));
 		if (!line.at)
-			return linear_parse((struct span){ text.count ? text.at : "", text.count },
-					    names, ret);
+			return linear_parse(span_of_bytes(&text), names, ret);
 		if (text.count + line.length > MAX_MODEL_BYTES)
 			return fail(
 				"this is too long for a model; give what 'advise --train' wrote");

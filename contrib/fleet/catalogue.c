@@ -261,9 +261,9 @@ const char *run_value(const struct run *run, const char *key)
 {
 	if (!strcmp(key, "name"))
 		return run->name;
-	vec_for_each(label, &run->labels)
-		if (!strcmp(label->key, key))
-			return label->value;
+	const char *label = run_label(run, key);
+	if (label)
+		return label;
 	for (int fact = 0; fact < RUN_FACTS; fact++)
 		if (!strcmp(run_fact_names[fact], key))
 			return run->facts[fact];

@@ -1,9 +1,15 @@
 /* Small jobs on files and directories. */
 #pragma once
 
+#include "base/span.h"
 #include "base/vec.h"
 
 typedef VEC(char) byte_vec;
+
+static inline struct span span_of_bytes(const byte_vec *bytes)
+{
+	return bytes->count ? (struct span){ bytes->at, bytes->count } : span_of("");
+}
 
 struct perun_error *write_all(int fd, const void *bytes, size_t size) MUST_CHECK;
 

@@ -151,14 +151,6 @@ static struct span text_of(const struct repository *git, git_odb_object *object)
 		      : span_of("");
 }
 
-static struct span next_line(struct span *text)
-{
-	const char *end = memchr(text->at, '\n', text->length);
-	struct span line = end ? span_between(text->at, end) : *text;
-	*text = span_from(*text, line.length + (end != NULL));
-	return line;
-}
-
 /* The raw object is read, as libgit2 would also parse and copy the names and the message. */
 struct perun_error *repository_read_commit(struct repository *git, const struct commit_id *id,
 					   struct commit *ret)
@@ -170,13 +162,12 @@ struct perun_error *repository_read_commit(struct repository *git, const struct 
 	int status = is_id ? git->odb_read(&git->commit, git->objects, &oid) : GIT_ENOTFOUND;
 	if (status)
 		return status == GIT_ENOTFOUND ? NULL : git_failure(git);
-	ret->present = true;
 	struct span text = text_of(git, git->commit);
-	for (struct span line; (line = next_line(&text)).length;)
+	for (struct span line; (line = span_next_line(&text)).length;)
 		if (!*ret->first_parent.hex && span_drop_prefix(&line, "parent "))
 			memcpy(ret->first_parent.hex, line.at,
 			       MIN(line.length, sizeof(id->hex) - 1));
-	ret->subject = next_line(&text);
+	ret->subject = span_next_line(&text);
 	return NULL;
 }
 

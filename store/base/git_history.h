@@ -28,11 +28,11 @@ struct perun_error *repository_resolve(struct repository *git, const char *revis
 				       struct commit_id *ret) MUST_CHECK;
 
 struct commit {
-	bool present; /* a shallow clone lacks the older ones */
 	struct commit_id first_parent;
 	struct span subject; /* valid until the next commit is read */
 };
 
+/** One that is missing, as in a shallow clone, has no parent and no subject. */
 struct perun_error *repository_read_commit(struct repository *git, const struct commit_id *id,
 					   struct commit *ret) MUST_CHECK;
 

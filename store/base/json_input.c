@@ -428,6 +428,12 @@ const struct json_value *json_member(const struct json_value *object, const char
 	return &json_null;
 }
 
+bool json_flag(const struct json_value *object, const char *key)
+{
+	const struct json_value *value = json_member(object, key);
+	return value->type == JSON_BOOLEAN && value->integer;
+}
+
 bool json_decimal(const struct json_value *value, struct decimal *ret)
 {
 	if (value->type == JSON_INTEGER) {
@@ -444,16 +450,16 @@ bool json_decimal(const struct json_value *value, struct decimal *ret)
 	return true;
 }
 
-static bool drop_token(struct span *text, const char *token)
+bool json_drop_token(struct span *text, const char *token)
 {
-	while (text->length && (is_blank(*text->at) || *text->at == '\n' || *text->at == '\r'))
+	while (text->length && json_is_space(*text->at))
 		*text = span_from(*text, 1);
 	return span_drop_prefix(text, token);
 }
 
 struct span json_first_key(struct span head)
 {
-	if (!drop_token(&head, "{") || !drop_token(&head, "\""))
+	if (!json_drop_token(&head, "{") || !json_drop_token(&head, "\""))
 		return span_of("");
 	const char *end = memchr(head.at, '"', head.length);
 	return end ? span_between(head.at, end) : span_of("");

@@ -82,6 +82,9 @@ extern const struct json_value json_null;
 /** Searches the members one by one, so keep it out of loops over the same object. */
 const struct json_value *json_member(const struct json_value *object, const char *key);
 
+/** Whether that member is true. */
+bool json_flag(const struct json_value *object, const char *key);
+
 static inline size_t json_length(const struct json_value *array)
 {
 	return array->type == JSON_ARRAY ? (size_t)array->count : 0;
@@ -101,6 +104,14 @@ static inline struct span json_text(const struct json_value *string)
 
 /** False if @value is no number, or one beyond 63 bits. */
 bool json_decimal(const struct json_value *value, struct decimal *ret);
+
+static inline bool json_is_space(char c)
+{
+	return is_blank(c) || c == '\n' || c == '\r';
+}
+
+/** For sniffers: cut white space off @text, and then @token if it is there. */
+bool json_drop_token(struct span *text, const char *token);
 
 /** For sniffers: the first key of the object that @head starts with, or the empty span. */
 struct span json_first_key(struct span head);

@@ -8,7 +8,7 @@ enum {
 
 static bool is_alike(char a, char b)
 {
-	return a == b || ((a | 0x20) == (b | 0x20) && (a | 0x20) >= 'a' && (a | 0x20) <= 'z');
+	return a == b || ((a | 0x20) == (b | 0x20) && is_letter(a));
 }
 
 /* How many letters must be added, dropped, changed or swapped. */

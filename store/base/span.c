@@ -12,6 +12,21 @@ struct span span_next_word(struct span *text)
 	return span_between(start, stop);
 }
 
+struct span span_next_line(struct span *text)
+{
+	const char *end = memchr(text->at, '\n', text->length);
+	struct span line = end ? span_between(text->at, end) : *text;
+	*text = span_from(*text, line.length + (end != NULL));
+	return line;
+}
+
+bool span_is_among(struct span text, const char *const *words)
+{
+	while (*words && !span_is(text, *words))
+		words++;
+	return *words;
+}
+
 struct span span_basename(struct span path)
 {
 	const char *slash = memrchr(path.at, '/', path.length);

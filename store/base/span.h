@@ -81,6 +81,12 @@ static inline bool is_digit(char c)
 	return c >= '0' && c <= '9';
 }
 
+/** Of ASCII, whatever the locale. */
+static inline bool is_letter(char c)
+{
+	return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
 static inline struct span span_trim(struct span text)
 {
 	while (text.length && is_blank(text.at[text.length - 1]))
@@ -92,6 +98,12 @@ static inline struct span span_trim(struct span text)
 
 /** Take the first word off @text. It is empty when none is left. */
 struct span span_next_word(struct span *text);
+
+/** Take the first line off @text, and give it without its '\n'. */
+struct span span_next_line(struct span *text);
+
+/** @words ends with NULL. */
+bool span_is_among(struct span text, const char *const *words);
 
 /** What follows the last slash. */
 struct span span_basename(struct span path);

@@ -54,7 +54,7 @@ static void on_end(void *data, const char *name)
 	struct xml_reader *reader = data;
 	if (reader->error)
 		return;
-	struct span text = { reader->text.count ? reader->text.at : "", reader->text.count };
+	struct span text = span_of_bytes(&reader->text);
 	while (text.length && isspace((unsigned char)*text.at))
 		text = span_from(text, 1);
 	while (text.length && isspace((unsigned char)span_end(text)[-1]))

@@ -80,9 +80,8 @@ static const char *fact_apart(const struct perun_profile *profile,
 static const char *probe_kinds_of(const struct perun_profile *profile)
 {
 	const char *newest = NULL;
-	vec_for_each(run, &profile->runs)
-		vec_for_each(label, &run->labels)
-			newest = strcmp(label->key, PROBE_KINDS_LABEL) ? newest : label->value;
+	for (size_t i = profile->runs.count; !newest && i--;)
+		newest = run_label(&profile->runs.at[i], PROBE_KINDS_LABEL);
 	return newest;
 }
 

@@ -1,20 +1,19 @@
 #include "engine/definitions.h"
 
+const char *const source_endings[] = { ".c",  ".h",   ".cc",  ".cpp", ".cxx", ".c++", ".C",
+				       ".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc" };
+
 bool is_source_file(const char *path)
 {
-	static const char *const endings[] = {
-		".c",  ".h",   ".cc",  ".cpp", ".cxx", ".c++", ".C",
-		".hh", ".hpp", ".hxx", ".inc", ".inl", ".ipp", ".tcc"
-	};
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (span_ends(span_of(path), endings[i]))
+	for (size_t i = 0; i < SOURCE_ENDINGS; i++)
+		if (span_ends(span_of(path), source_endings[i]))
 			return true;
 	return false;
 }
 
 static bool is_word_character(char c)
 {
-	return is_digit(c) || c == '_' || (c & 0x80) || ((c | ' ') >= 'a' && (c | ' ') <= 'z');
+	return is_digit(c) || c == '_' || (c & 0x80) || is_letter(c);
 }
 
 static size_t length_through(struct span text, size_t from, const char *end)

@@ -10,6 +10,13 @@ struct definition {
 };
 typedef VEC(struct definition) definition_vec;
 
+enum {
+	SOURCE_ENDINGS = 14
+};
+
+/** Of the names of C and C++ files, with the dot. */
+extern const char *const source_endings[SOURCE_ENDINGS];
+
 /** By the ending of its @path. */
 bool is_source_file(const char *path);
 

@@ -23,7 +23,8 @@ struct perun_error *read_quantity(struct perun_store *store, const struct quanti
 	return NULL;
 }
 
-bool timeline_has(const struct timeline *timeline, const struct quantity *quantity)
+/* Whether any run has the metric, and cost in the function if there is one. */
+static bool timeline_has(const struct timeline *timeline, const struct quantity *quantity)
 {
 	vec_for_each(reading, &timeline->readings)
 		if (reading->measured && (reading->functions || !quantity->function))

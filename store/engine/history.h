@@ -15,9 +15,6 @@ struct quantity {
 struct perun_error *read_quantity(struct perun_store *store, const struct quantity *quantity,
 				  struct timeline_request request, struct timeline *ret) MUST_CHECK;
 
-/** Whether any run has the metric, and cost in the function if there is one. */
-bool timeline_has(const struct timeline *timeline, const struct quantity *quantity);
-
 struct point {
 	const char *commit, *subject; /* NULL if not known */
 	int64_t date, run;	      /* of its newest run */

@@ -24,8 +24,3 @@ struct perun_error *object_without_version(const char *object, byte_vec *ret) MU
 
 /** The identifier at its end: "f" for "a::b<int>::f.cold". */
 struct span name_identifier(const char *name);
-
-static inline struct span span_of_bytes(const byte_vec *bytes)
-{
-	return bytes->count ? (struct span){ bytes->at, bytes->count } : span_of("");
-}

@@ -31,9 +31,7 @@ static struct perun_error *split_lines(struct source_file *file)
 	struct span rest = { file->content.at, file->content.count };
 	span_drop_prefix(&rest, "\xef\xbb\xbf");
 	while (rest.length) {
-		const char *end = memchr(rest.at, '\n', rest.length);
-		struct span line = end ? span_between(rest.at, end) : rest;
-		rest = span_from(rest, line.length + !!end);
+		struct span line = span_next_line(&rest);
 		span_drop_suffix(&line, "\r");
 		TRY(vec_push(&file->lines, line));
 	}

@@ -194,7 +194,7 @@ static struct perun_error *add_event_name(struct string_pool *names, const char 
 	AUTO_FREE char *name = NULL;
 	TRY(format_string(&name, "%s%s", is_digit(*label) || !*label ? "e" : "", label));
 	for (char *at = name; *at; at++)
-		if (!is_digit(*at) && ((*at | 0x20) < 'a' || (*at | 0x20) > 'z'))
+		if (!is_digit(*at) && !is_letter(*at))
 			*at = '_';
 	const char *kept;
 	size_t count = names->strings.count;

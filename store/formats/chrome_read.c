@@ -153,18 +153,11 @@ static bool mentions(struct span head, const char *key)
 	return memmem(head.at, MIN(head.length, SEARCHED_BYTES), key, strlen(key));
 }
 
-static bool drop_token(struct span *text, const char *token)
-{
-	while (text->length && chrome_is_space(*text->at))
-		*text = span_from(*text, 1);
-	return span_drop_prefix(text, token);
-}
-
 static bool chrome_sniff(struct span head)
 {
 	struct span rest = head;
-	if (drop_token(&rest, "["))
-		return drop_token(&rest, "{") && mentions(head, "\"ph\"");
+	if (json_drop_token(&rest, "["))
+		return json_drop_token(&rest, "{") && mentions(head, "\"ph\"");
 	return json_first_key(head).length &&
 	       (mentions(head, "\"traceEvents\"") || mentions(head, "\"stackFrames\"") ||
 		(mentions(head, "\"functionName\"") &&

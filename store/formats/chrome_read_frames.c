@@ -34,14 +34,6 @@ static struct perun_error *find_function(struct perun_builder *builder, struct s
 	return builder_function(builder, name, object_id, file_id, ret);
 }
 
-static struct perun_error *add_call(struct perun_builder *builder, struct span name, uint32_t *node)
-{
-	uint32_t function;
-	TRY(builder_function(builder, name, builder->empty_string, builder->empty_string,
-			     &function));
-	return builder_child(builder, *node, function, node);
-}
-
 struct perun_error *chrome_event_frame(struct chrome_reader *reader,
 				       const struct chrome_event *event, uint32_t *ret)
 {
@@ -53,7 +45,8 @@ struct perun_error *chrome_event_frame(struct chrome_reader *reader,
 		return NULL;
 	struct chrome_frame frame = { .node = PERUN_ROOT };
 	for (size_t i = 0; i < json_length(event->stack); i++)
-		TRY(add_call(reader->builder, json_text(json_item(event->stack, i)), &frame.node));
+		TRY(builder_descend(reader->builder, json_text(json_item(event->stack, i)),
+				    &frame.node));
 	return add_frame(reader, frame, ret);
 }
 
@@ -135,7 +128,7 @@ struct perun_error *chrome_node(struct chrome_reader *reader, uint32_t frame, ui
 		struct chrome_frame *next = &frames[reader->path.at[--reader->path.count]];
 		reader->losses[LOSS_FRAMES] += next->function == NONE;
 		if (next->function == NONE)
-			TRY(add_call(reader->builder, span_of(UNKNOWN_FUNCTION), ret));
+			TRY(builder_descend(reader->builder, span_of(UNKNOWN_FUNCTION), ret));
 		else if (!is_profile_root(reader, next))
 			TRY(builder_child(reader->builder, *ret, next->function, ret));
 		next->node = *ret;

@@ -25,7 +25,7 @@ static struct perun_error *peek(struct input *input, int *ret)
 	for (;; input->at++) {
 		TRY(input_fill(input, 1));
 		*ret = input_buffered(input) ? (unsigned char)*input->at : EOF;
-		if (*ret == EOF || !chrome_is_space(*input->at))
+		if (*ret == EOF || !json_is_space(*input->at))
 			return NULL;
 	}
 }
@@ -75,7 +75,7 @@ static void extend(struct extent *extent, struct span text)
 			at.whole = ++at.depth > MAX_JSON_DEPTH;
 		} else if (at.depth) {
 			at.whole = (c == '}' || c == ']') && !--at.depth;
-		} else if (c == ',' || c == '}' || c == ']' || chrome_is_space(c)) {
+		} else if (c == ',' || c == '}' || c == ']' || json_is_space(c)) {
 			at.length--;
 			at.whole = true;
 		}

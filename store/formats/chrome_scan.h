@@ -19,8 +19,3 @@ struct chrome_scan {
 
 struct perun_error *chrome_scan(struct chrome_scan *scan, struct input *input) MUST_CHECK;
 void chrome_scan_release(struct chrome_scan *scan);
-
-static inline bool chrome_is_space(char c)
-{
-	return is_blank(c) || c == '\n' || c == '\r';
-}

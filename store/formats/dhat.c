@@ -46,23 +46,17 @@ static void dhat_reader_release(struct dhat_reader *reader)
 	vec_release(&reader->stack);
 }
 
-static bool is_set(const struct json_value *file, const char *key)
-{
-	const struct json_value *flag = json_member(file, key);
-	return flag->type == JSON_BOOLEAN && flag->integer;
-}
-
 /* The mode is free text: dhat-rs has "rust-heap" and "rust-ad-hoc". */
 static struct perun_error *choose_metrics(struct dhat_reader *reader, const struct json_value *file)
 {
 	struct span mode = json_text(json_member(file, "mode"));
-	reader->columns = span_ends(mode, "heap") || is_set(file, "bklt") ? heap_columns
-			  : span_ends(mode, "copy")			  ? copy_columns
-									  : ad_hoc_columns;
+	reader->columns = span_ends(mode, "heap") || json_flag(file, "bklt") ? heap_columns
+			  : span_ends(mode, "copy")			     ? copy_columns
+									     : ad_hoc_columns;
 	for (size_t i = 0; i < MOST_COLUMNS; i++) {
 		const struct column *column = &reader->columns[i];
 		reader->metrics[i] = NONE;
-		if (column->key && (!column->flag || is_set(file, column->flag)))
+		if (column->key && (!column->flag || json_flag(file, column->flag)))
 			TRY(valgrind_metric(reader->builder, column->metric, column->unit,
 					    column->combination, &reader->metrics[i]));
 	}

@@ -283,7 +283,7 @@ struct perun_error *diffkemp_read(struct input **input, struct diffkemp *ret)
 		TRY(vec_append(&text, line.at, line.length));
 		TRY(vec_push(&text, '\n'));
 	}
-	return read_text(text.count ? (struct span){ text.at, text.count } : span_of(""), ret);
+	return read_text(span_of_bytes(&text), ret);
 }
 
 struct perun_error *diffkemp_open(const char *path, struct diffkemp *ret)

@@ -110,16 +110,10 @@ static struct perun_error *read_count(struct folded_reader *reader, struct span 
 			    "each line should look like 'main;work 12'",
 			    SPAN_EXCERPT(text));
 	const struct metric *metric = &reader->builder->profile->metrics.at[reader->metric];
-	if (UNLIKELY(count.scale != metric->scale)) {
-		/* Keep as many decimals as the total so far has room for. */
-		for (int scale = count.scale;
-		     !builder_rescale(reader->builder, reader->metric, scale);)
-			scale--;
-		if (!decimal_rescale(&count, metric->scale))
-			return fail(
-				"'%.*s' is too large beside counts with %d decimals; round those",
-				SPAN_EXCERPT(text), metric->scale);
-	}
+	if (UNLIKELY(count.scale != metric->scale) &&
+	    !builder_match_scale(reader->builder, reader->metric, &count))
+		return fail("'%.*s' is too large beside counts with %d decimals; round those",
+			    SPAN_EXCERPT(text), metric->scale);
 	reader->rounded += count.rounded;
 	*ret = count.digits;
 	return NULL;

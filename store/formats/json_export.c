@@ -24,12 +24,6 @@ void write_metric_members(FILE *out, const struct metric *metric)
 		metric->higher_is_better ? "true" : "false");
 }
 
-bool json_flag(const struct json_value *object, const char *key)
-{
-	const struct json_value *value = json_member(object, key);
-	return value->type == JSON_BOOLEAN && value->integer;
-}
-
 struct metric json_metric(const struct json_value *object)
 {
 	struct metric kind = {

@@ -13,7 +13,6 @@ void write_text_member(FILE *out, const char *key, const char *text);
 void write_metric_members(FILE *out, const struct metric *metric);
 /** What builder_metric() needs. The strings belong to @object. */
 struct metric json_metric(const struct json_value *object);
-bool json_flag(const struct json_value *object, const char *key);
 
 /** JavaScript would round a number past 2^53, such as a kernel address, so that is text. */
 enum field_shape {

@@ -125,8 +125,8 @@ static struct perun_error *read_header(struct massif_reader *reader)
 		return fail("the time unit is i, ms or B, not '%.*s'; the file is damaged",
 			    SPAN_EXCERPT(unit));
 	reader->time_factor = span_is(unit, "ms") ? 1000000 : 1;
-	TRY(run_set_label(builder_run(builder), &builder->profile->strings, span_of("time_unit"),
-			  unit));
+	TRY(run_set_label(builder_run(builder), &builder->profile->strings,
+			  span_of(TIME_UNIT_LABEL), unit));
 	return advance(reader);
 }
 

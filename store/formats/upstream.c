@@ -8,13 +8,6 @@ static bool holds(struct span head, const char *text)
 	return memmem(head.at, MIN(head.length, 1 << 20), text, strlen(text));
 }
 
-static bool is_one_of(struct span key, const char *const *keys)
-{
-	while (*keys && !span_is(key, *keys))
-		keys++;
-	return *keys;
-}
-
 /* Columns may come first and be huge. Their groups have names like "main#0". */
 static bool starts_with_group(struct span head, struct span key)
 {
@@ -39,7 +32,7 @@ static bool is_profile(struct span head)
 		return false;
 	if (holds(head, "\"resource_type_map\"") || holds(head, "\"collector_info\""))
 		return true;
-	return is_one_of(key, usual_keys) && holds(head, "\"resources\"") &&
+	return span_is_among(key, usual_keys) && holds(head, "\"resources\"") &&
 	       (holds(head, "\"uid\"") || holds(head, "\"collector\"") ||
 		(span_is(key, "resources") && starts_with_group(head, key)));
 }

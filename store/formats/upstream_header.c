@@ -222,11 +222,6 @@ static struct perun_error *append_word(byte_vec *line, struct span word)
 	return vec_append(line, word.at, word.length);
 }
 
-static struct span text_of(const byte_vec *text)
-{
-	return text->count ? (struct span){ text->at, text->count } : span_of("");
-}
-
 /* Add the plain words of @text to @name. Sets *@lossy if they do not say all of it. */
 static struct perun_error *append_slug(byte_vec *name, struct span text, bool *lossy)
 {
@@ -266,8 +261,8 @@ static struct perun_error *choose_name(struct upstream_document *document, struc
 	}
 	TRY(append_slug(&name, header->collector.length ? header->collector : span_of("upstream"),
 			&ignored));
-	TRY(append_slug(&name, text_of(&header->postprocessors), &ignored));
-	return profile_keep(document->builder->profile, text_of(&name),
+	TRY(append_slug(&name, span_of_bytes(&header->postprocessors), &ignored));
+	return profile_keep(document->builder->profile, span_of_bytes(&name),
 			    &builder_run(document->builder)->name);
 }
 
@@ -278,13 +273,13 @@ struct perun_error *upstream_name_run(struct upstream_document *document)
 	TRY(append_word(&line, header->cmd));
 	TRY(append_word(&line, header->args));
 	TRY(append_word(&line, header->workload));
-	struct span arguments = text_of(&line);
+	struct span arguments = span_of_bytes(&line);
 	TRY(builder_fact(document->builder, RUN_COMMAND, arguments));
 	struct span program = span_basename(span_next_word(&arguments));
 	TRY(builder_fact(document->builder, RUN_PROGRAM, program));
 	TRY(upstream_label(document, span_of("collector"), header->collector));
 	TRY(upstream_label(document, span_of("workload"), header->workload));
 	TRY(upstream_label(document, span_of("postprocessors"),
-			   span_trim(text_of(&header->postprocessors))));
+			   span_trim(span_of_bytes(&header->postprocessors))));
 	return choose_name(document, program, span_trim(arguments));
 }

@@ -53,14 +53,6 @@ enum resource_field resource_field_named(struct span key)
 	return RESOURCE_FIELDS;
 }
 
-static struct perun_error *descend(struct perun_builder *builder, struct span name, uint32_t *node)
-{
-	uint32_t function;
-	TRY(builder_function(builder, name, builder->empty_string, builder->empty_string,
-			     &function));
-	return builder_child(builder, *node, function, node);
-}
-
 /* ktrace writes "name^3" for three recursive frames. */
 static struct perun_error *descend_folded(struct upstream_document *document, struct span name,
 					  uint32_t *node)
@@ -68,14 +60,14 @@ static struct perun_error *descend_folded(struct upstream_document *document, st
 	const char *caret = memrchr(name.at, '^', name.length);
 	uint64_t count = 1;
 	if (!caret || !span_to_decimal(span_between(caret + 1, span_end(name)), &count) || !count)
-		return descend(document->builder, name, node);
+		return builder_descend(document->builder, name, node);
 	if (count > MAX_DEPTH)
 		return stack_too_deep();
 	if ((document->unfolded_frames += count) > MAX_UNFOLDED_FRAMES)
 		return fail("recursion unfolds to more frames than the limit of %d",
 			    MAX_UNFOLDED_FRAMES);
 	while (count--)
-		TRY(descend(document->builder, span_between(name.at, caret), node));
+		TRY(builder_descend(document->builder, span_between(name.at, caret), node));
 	return NULL;
 }
 
@@ -142,14 +134,14 @@ static struct perun_error *read_trace(struct upstream_document *document,
 		return read_stack(document->builder, trace, ret);
 	uint32_t node = PERUN_ROOT;
 	if (command.length && (depth || !span_equal(command, uid))) {
-		TRY(descend(document->builder, process_name(command), &node));
+		TRY(builder_descend(document->builder, process_name(command), &node));
 		i = span_equal(command, frame_name(json_item(trace, 0)));
 	}
 	for (; i < depth; i++) {
 		const struct json_value *frame = json_item(trace, i);
 		TRY(frame->type == JSON_STRING
 			    ? descend_folded(document, json_text(frame), &node)
-			    : descend(document->builder, frame_name(frame), &node));
+			    : builder_descend(document->builder, frame_name(frame), &node));
 	}
 	*ret = (struct value){ VALUE_CALLERS, node };
 	return NULL;
@@ -163,7 +155,7 @@ static struct perun_error *read_folded(struct perun_builder *builder, struct spa
 	for (const char *at = stack.at, *end; at <= span_end(stack); at = end + 1) {
 		end = memchr(at, ';', (size_t)(span_end(stack) - at));
 		end = end ? end : span_end(stack);
-		TRY(descend(builder, span_between(at, end), &node));
+		TRY(builder_descend(builder, span_between(at, end), &node));
 	}
 	*ret = (struct value){ VALUE_STACK, node };
 	return NULL;

@@ -193,11 +193,8 @@ struct perun_error *tally_decimal(struct tally *tally, uint32_t id, struct place
 {
 	const struct metric *metric = &tally->builder->profile->metrics.at[id];
 	if (UNLIKELY(value.scale != metric->scale)) {
-		/* Keep as many decimals as the total so far has room for. */
-		for (int scale = value.scale; !builder_rescale(tally->builder, id, scale);)
-			scale--;
 		value.rounded = false;
-		if (!decimal_rescale(&value, metric->scale))
+		if (!builder_match_scale(tally->builder, id, &value))
 			return fail("a value of '%s' is too large beside others with %d decimals",
 				    metric->name, metric->scale);
 		tally->rounded += value.rounded;

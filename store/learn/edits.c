@@ -93,7 +93,7 @@ double guessed_call_work(const struct edits *edits, struct span callee)
 
 static bool is_name(struct span token)
 {
-	return *token.at == '_' || ((*token.at | ' ') >= 'a' && (*token.at | ' ') <= 'z');
+	return *token.at == '_' || is_letter(*token.at);
 }
 
 static bool is_changed(const struct source *source, const struct token *token)

@@ -75,9 +75,7 @@ struct perun_error *linear_parse(struct span text, struct feature_names names,
 		model.terms[i].deviation = 1;
 	span_drop_prefix(&text, "\xef\xbb\xbf");
 	for (size_t number = 1; text.length; number++) {
-		const char *end = memchr(text.at, '\n', text.length);
-		struct span line = end ? span_between(text.at, end) : text;
-		text = span_from(text, line.length + (end != NULL));
+		struct span line = span_next_line(&text);
 		const char *comment = memchr(line.at, '#', line.length);
 		if (comment)
 			line = span_between(line.at, comment);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/child.h"
+#include "engine/definitions.h"
 
 void patch_release(struct patch *patch)
 {
@@ -125,9 +126,7 @@ struct perun_error *patch_parse(struct span text, struct patch *ret)
 {
 	enum part part = IN_HEADER;
 	for (size_t number = 1; text.length; number++) {
-		const char *end = memchr(text.at, '\n', text.length);
-		struct span line = end ? span_between(text.at, end) : text;
-		text = span_from(text, line.length + (end != NULL));
+		struct span line = span_next_line(&text);
 		TRY(error_wrap(read_line(ret, line, &part), "line %zu of git's diff", number));
 	}
 	return NULL;
@@ -136,9 +135,7 @@ struct perun_error *patch_parse(struct span text, struct patch *ret)
 /* Run git with @words, on the C and C++ files of the whole tree or on all the others. */
 static struct perun_error *run_git(const char *const *words, bool of_sources, byte_vec *output)
 {
-	static const char *const endings[] = { "c", "h",   "cc",  "hh",	 "cpp", "hpp", "c++",
-					       "C", "cxx", "hxx", "inc", "inl", "ipp", "tcc" };
-	char patterns[COUNT_OF(endings)][32];
+	char patterns[SOURCE_ENDINGS][32];
 	SCOPED_VEC VEC(const char *) argv = { 0 };
 	TRY(vec_push(&argv, "git"));
 	TRY(vec_push(&argv, "--no-optional-locks"));
@@ -147,9 +144,9 @@ static struct perun_error *run_git(const char *const *words, bool of_sources, by
 	TRY(vec_push(&argv, "--"));
 	if (!of_sources)
 		TRY(vec_push(&argv, ":/"));
-	for (size_t i = 0; i < COUNT_OF(endings); i++) {
-		snprintf(patterns[i], sizeof(patterns[i]), ":/%s*.%s", of_sources ? "" : "!",
-			 endings[i]);
+	for (size_t i = 0; i < SOURCE_ENDINGS; i++) {
+		snprintf(patterns[i], sizeof(patterns[i]), ":/%s*%s", of_sources ? "" : "!",
+			 source_endings[i]);
 		TRY(vec_push(&argv, patterns[i]));
 	}
 	TRY(vec_push(&argv, NULL));

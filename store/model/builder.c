@@ -235,6 +235,14 @@ struct perun_error *builder_branch(struct perun_builder *builder, uint32_t paren
 	return NULL;
 }
 
+struct perun_error *builder_descend(struct perun_builder *builder, struct span name, uint32_t *node)
+{
+	uint32_t function;
+	TRY(builder_function(builder, name, builder->empty_string, builder->empty_string,
+			     &function));
+	return builder_child(builder, *node, function, node);
+}
+
 struct perun_error *stack_too_deep(void)
 {
 	return fail("a stack is deeper than the limit of %d frames", MAX_DEPTH);
@@ -394,4 +402,11 @@ bool builder_rescale(struct perun_builder *builder, uint32_t metric, int scale)
 	vec_for_each(entry, &profile->snapshot_entries)
 		multiply(&entry->value, entry->metric == metric ? factor : 1);
 	return true;
+}
+
+bool builder_match_scale(struct perun_builder *builder, uint32_t metric, struct decimal *value)
+{
+	for (int scale = value->scale; !builder_rescale(builder, metric, scale);)
+		scale--;
+	return decimal_rescale(value, builder->profile->metrics.at[metric].scale);
 }

@@ -111,6 +111,10 @@ static inline struct perun_error *builder_child(struct perun_builder *builder, u
 	return NULL;
 }
 
+/** Move *@node to its child for the function @name, of no object and no file. */
+struct perun_error *builder_descend(struct perun_builder *builder, struct span name,
+				    uint32_t *node) MUST_CHECK;
+
 /** The node of a stack that is given leaf first. */
 struct perun_error *builder_stack(struct perun_builder *builder, const uint32_t *functions,
 				  size_t depth, uint32_t *ret) MUST_CHECK;
@@ -162,6 +166,12 @@ struct perun_error *builder_tally(struct perun_builder *builder, uint32_t metric
 
 /** Multiply all that @metric holds to reach the larger @scale. False if that would overflow. */
 bool builder_rescale(struct perun_builder *builder, uint32_t metric, int scale);
+
+/**
+ * Bring @metric and @value to one scale, with as many decimals as the total so far has room for.
+ * False if @value does not fit at that.
+ */
+bool builder_match_scale(struct perun_builder *builder, uint32_t metric, struct decimal *value);
 
 /** Like perun_builder_finish(), for data from finished profiles: times and metrics stay put. */
 struct perun_error *builder_finish_copy(struct perun_builder *builder,

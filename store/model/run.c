@@ -22,6 +22,20 @@ void run_release(struct run *run)
 	vec_release(&run->losses);
 }
 
+const char *run_label(const struct run *run, const char *key)
+{
+	vec_for_each(label, &run->labels)
+		if (!strcmp(label->key, key))
+			return label->value;
+	return NULL;
+}
+
+const char *run_clock(const struct run *run)
+{
+	const char *unit = run_label(run, TIME_UNIT_LABEL);
+	return !unit || !strcmp(unit, "ms") ? "ns" : strcmp(unit, "B") ? "instructions" : "bytes";
+}
+
 struct perun_error *run_set_label(struct run *run, struct string_pool *pool, struct span key,
 				  struct span value)
 {

@@ -22,6 +22,9 @@ extern const char *const run_fact_names[RUN_FACTS];
 /** The kinds of probes that a traced run used. Runs with unlike kinds do not compare well. */
 #define PROBE_KINDS_LABEL "probe_kinds"
 
+/** Massif's --time-unit. */
+#define TIME_UNIT_LABEL "time_unit"
+
 struct label {
 	const char *key, *value;
 };
@@ -64,6 +67,12 @@ struct run {
 
 void run_init(struct run *run);
 void run_release(struct run *run);
+
+/** The value of that label, or NULL. */
+const char *run_label(const struct run *run, const char *key);
+
+/** What its times count: "ns", or by Massif's default "instructions", or "bytes". */
+const char *run_clock(const struct run *run);
 
 /* These put the strings that they need into @pool. */
 struct perun_error *run_set_label(struct run *run, struct string_pool *pool, struct span key,

@@ -4,7 +4,6 @@
  */
 #include "record/execution.h"
 
-#include <ftw.h>
 #include <malloc.h>
 #include <poll.h>
 #include <time.h>
@@ -28,19 +27,13 @@ struct perun_error *execution_prepare(struct execution *execution)
 	return NULL;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
-{
-	(void)status, (void)type, (void)position;
-	return remove(path);
-}
-
 void execution_release(struct execution *execution)
 {
 	child_release(&execution->program);
 	for (size_t i = 0; i < COUNT_OF(execution->streams); i++)
 		relay_release(&execution->streams[i]);
 	if (execution->directory && !execution->keeps_directory)
-		nftw(execution->directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+		remove_tree(execution->directory);
 	free(execution->directory);
 	vec_release(&execution->words);
 	vec_release(&execution->environment);
@@ -69,6 +62,21 @@ struct perun_error *execution_set_variable(struct execution *execution, const ch
 struct perun_error *execution_file(struct execution *execution, const char *name, const char **ret)
 {
 	return string_format(&execution->strings, ret, "%s/%s", execution->directory, name);
+}
+
+struct perun_error *execution_share_file(struct execution *execution, const char *variable,
+					 const char *path, const char **ret)
+{
+	AUTO_FREE char *absolute = realpath(path, NULL);
+	TRY(string_keep(&execution->strings, span_of(absolute ? absolute : path), ret));
+	return execution_set_variable(execution, variable, *ret);
+}
+
+struct perun_error *execution_read(const struct execution *execution, struct perun_profile **ret)
+{
+	struct read_options reading = execution->recording->reading;
+	reading.allow_empty = execution->exit_status > 0;
+	return read_profile(execution->raw_file, &reading, ret);
 }
 
 static struct perun_error *start_held(struct execution *execution)

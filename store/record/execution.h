@@ -49,6 +49,14 @@ struct perun_error *execution_set_variable(struct execution *execution, const ch
 struct perun_error *execution_file(struct execution *execution, const char *name,
 				   const char **ret) MUST_CHECK;
 
+/** Name the file at @path in @variable, and in *@ret, so that it is found from any directory. */
+struct perun_error *execution_share_file(struct execution *execution, const char *variable,
+					 const char *path, const char **ret) MUST_CHECK;
+
+/** Read its raw file, which may be empty if the program has failed. */
+struct perun_error *execution_read(const struct execution *execution,
+				   struct perun_profile **ret) MUST_CHECK;
+
 #define SECOND INT64_C(1000000000)
 
 int64_t monotonic_time(void);

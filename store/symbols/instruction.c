@@ -4,20 +4,13 @@
 
 #include "base/span.h"
 
-static bool is_among(struct span name, const char *const *names)
-{
-	while (*names && !span_is(name, *names))
-		names++;
-	return *names;
-}
-
 static int x87_flop(struct span name)
 {
 	static const char *const arithmetic[] = { "add", "sub",	 "subr", "mul",
 						  "div", "divr", "sqrt", NULL };
 	span_drop_suffix(&name, "p");
 	return (span_drop_prefix(&name, "fi") || span_drop_prefix(&name, "f")) &&
-	       is_among(name, arithmetic);
+	       span_is_among(name, arithmetic);
 }
 
 /* The mnemonic says it all: the operation, then scalar or packed, then single or double. */
@@ -32,7 +25,7 @@ static int vector_flop(struct span name, int bits)
 			    : span_drop_suffix(&name, "ss") || span_drop_suffix(&name, "sd");
 	span_drop_prefix(&name, "v");
 	bool is_fused = span_starts(name, "fm") || span_starts(name, "fnm") || span_is(name, "dp");
-	return is_fused ? 2 * lanes : is_among(name, arithmetic) ? lanes : 0;
+	return is_fused ? 2 * lanes : span_is_among(name, arithmetic) ? lanes : 0;
 }
 
 struct perun_error *decode_instruction(const void *code, size_t size, struct instruction *ret)

@@ -129,20 +129,23 @@ struct perun_error *function_cells(struct cell *cell, const struct overlay *over
 	return NULL;
 }
 
-void print_note(const struct terminal *terminal, const char *note)
+void print_wrapped(const struct terminal *terminal, const char *indent, const char *text)
 {
 	size_t column = 0;
-	for (struct span rest = span_of(note), word; (word = span_next_word(&rest)).length;) {
+	for (struct span rest = span_of(text), word; (word = span_next_word(&rest)).length;) {
 		size_t width = printable_width(word);
 		bool wraps = column && terminal->width && column + 1 + width > terminal->width;
-		fputs(wraps		 ? "\n"
-		      : column		 ? " "
-		      : terminal->colour ? "\033[2m"
-					 : "",
-		      terminal->out);
+		bool starts_line = wraps || !column;
+		fprintf(terminal->out, "%s%s", wraps ? "\n" : "", starts_line ? indent : " ");
 		write_printable(terminal->out, word);
-		column = (wraps || !column ? 0 : column + 1) + width;
+		column = (starts_line ? strlen(indent) : column + 1) + width;
 	}
+}
+
+void print_note(const struct terminal *terminal, const char *note)
+{
+	fputs(terminal->colour ? "\033[2m" : "", terminal->out);
+	print_wrapped(terminal, "", note);
 	fputs(terminal->colour ? "\033[0m\n" : "\n", terminal->out);
 }
 

@@ -46,6 +46,8 @@ struct cell *interval_cell(struct cell *cell, const struct metric_pair *metric, 
 struct perun_error *function_cells(struct cell *cell, const struct overlay *overlay, uint32_t pair,
 				   size_t depth, byte_vec *text) MUST_CHECK;
 
+/** The words of @text in lines that fit the terminal. The last line is not ended. */
+void print_wrapped(const struct terminal *terminal, const char *indent, const char *text);
 void print_note(const struct terminal *terminal, const char *note);
 
 /** A table of at most @limit rows after a blank line, and how many more there are. */

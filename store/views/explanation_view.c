@@ -18,14 +18,7 @@ static const struct function *function_of(const struct explanation *explanation,
 
 static void print_indented(const struct terminal *terminal, const char *text)
 {
-	size_t column = 0;
-	for (struct span rest = span_of(text), word; (word = span_next_word(&rest)).length;) {
-		size_t width = printable_width(word);
-		bool wraps = column && terminal->width && column + 1 + width > terminal->width;
-		fputs(wraps ? "\n" INDENT : column ? " " : INDENT, terminal->out);
-		write_printable(terminal->out, word);
-		column = (wraps || !column ? strlen(INDENT) : column + 1) + width;
-	}
+	print_wrapped(terminal, INDENT, text);
 	putc('\n', terminal->out);
 }
 

@@ -14,20 +14,12 @@ struct candidate {
 };
 typedef VEC(struct candidate) candidate_vec;
 
-static struct span take_line(struct span *text)
-{
-	const char *end = memchr(text->at, '\n', text->length);
-	struct span line = end ? span_between(text->at, end) : *text;
-	*text = span_from(*text, line.length + (end != NULL));
-	return line;
-}
-
 /* A group of lines starts with "COMMIT OLD-LINE LINE COUNT". A commit's facts come only once. */
 static struct perun_error *read_blame(struct span text, candidate_vec *candidates)
 {
 	struct candidate *current = NULL;
 	while (text.length) {
-		struct span rest = take_line(&text), key = span_next_word(&rest);
+		struct span rest = span_next_line(&text), key = span_next_word(&rest);
 		uint64_t lines = 0;
 		if (key.length >= COMMIT_DIGITS && span_consists_of(key, "0123456789abcdef")) {
 			current = NULL;

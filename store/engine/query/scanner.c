@@ -32,8 +32,7 @@ void scan_advance(struct scanner *scanner, size_t length)
 
 bool is_name_character(char c)
 {
-	return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || is_digit(c) || c == '_' || c == '.' ||
-	       c & 0x80;
+	return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c & 0x80;
 }
 
 struct span scan_peek_word(struct scanner *scanner)
@@ -177,8 +176,7 @@ static struct perun_error *take_quoted(struct scanner *scanner, bool keeps_pairs
 		TRY(vec_push(&text, *at));
 	}
 	scan_advance(scanner, (size_t)(at + 1 - start));
-	return string_keep(scanner->strings, (struct span){ text.count ? text.at : "", text.count },
-			   ret);
+	return string_keep(scanner->strings, span_of_bytes(&text), ret);
 }
 
 struct perun_error *scan_quoted(struct scanner *scanner, const char **ret)

@@ -128,3 +128,16 @@ struct value source_found_frame(const struct source *source, size_t row, const i
 const struct perun_profile *source_side(const struct source *source, int side);
 
 struct value field_value(const struct perun_profile *profile, const struct field *field);
+
+/** A row for each element of @stream, which has a node and a thread. */
+#define source_rows_of_stream(source, stream)                                              \
+	({                                                                                 \
+		(source)->rows = (stream)->count;                                          \
+		struct perun_error *error_ = vec_resize(&(source)->nodes, (source)->rows); \
+		error_ = error_ ? error_ : vec_resize(&(source)->threads, (source)->rows); \
+		for (size_t row_ = 0; !error_ && row_ < (source)->rows; row_++) {          \
+			(source)->nodes.at[row_] = (stream)->at[row_].node;                \
+			(source)->threads.at[row_] = (stream)->at[row_].thread;            \
+		}                                                                          \
+		error_;                                                                    \
+	})

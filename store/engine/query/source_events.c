@@ -131,14 +131,7 @@ static struct perun_error *add_columns(struct source *source)
 
 static struct perun_error *find_events(struct source *source)
 {
-	source->rows = source->profile->events.count;
-	TRY(vec_resize(&source->nodes, source->rows));
-	TRY(vec_resize(&source->threads, source->rows));
-	for (size_t row = 0; row < source->rows; row++) {
-		source->nodes.at[row] = source->profile->events.at[row].node;
-		source->threads.at[row] = source->profile->events.at[row].thread;
-	}
-	return NULL;
+	return source_rows_of_stream(source, &source->profile->events);
 }
 
 const struct source_kind event_source = {

@@ -38,10 +38,8 @@ static struct value read_run(struct source *source, const struct source_column *
 static struct value read_label(struct source *source, const struct source_column *column,
 			       size_t row)
 {
-	vec_for_each(label, &source->profile->runs.at[row].labels)
-		if (!strcmp(label->key, column->alias))
-			return text_value(label->value);
-	return NULL_VALUE;
+	const char *value = run_label(&source->profile->runs.at[row], column->alias);
+	return value ? text_value(value) : NULL_VALUE;
 }
 
 /* Two values for each run: its total, and whether it has the metric. */

@@ -89,14 +89,7 @@ static struct perun_error *add_sample_columns(struct source *source)
 
 static struct perun_error *find_samples(struct source *source)
 {
-	source->rows = source->profile->samples.count;
-	TRY(vec_resize(&source->nodes, source->rows));
-	TRY(vec_resize(&source->threads, source->rows));
-	for (size_t row = 0; row < source->rows; row++) {
-		source->nodes.at[row] = source->profile->samples.at[row].node;
-		source->threads.at[row] = source->profile->samples.at[row].thread;
-	}
-	return NULL;
+	return source_rows_of_stream(source, &source->profile->samples);
 }
 
 const struct source_kind sample_source = {
@@ -148,11 +141,9 @@ static struct perun_error *add_snapshot_columns(struct source *source)
 	vec_for_each(entry, &source->profile->snapshot_entries)
 		occurs[entry->metric] = true;
 	struct heading time = { DOMAIN_NUMBER, "ns", true };
-	/* Massif counts time in instructions or bytes, unless it is told otherwise. */
 	vec_for_each(run, &source->profile->runs)
-		vec_for_each(label, &run->labels)
-			if (!strcmp(label->key, "time_unit") && strcmp(label->value, "ms") != 0)
-				time.unit = strcmp(label->value, "B") ? "count" : "bytes";
+		if (strcmp(run_clock(run), "ns") != 0)
+			time.unit = strcmp(run_clock(run), "bytes") ? "count" : "bytes";
 	const struct source_column columns[] = {
 		{ "snapshot", NUMBER_HEADING, read_entry, SNAPSHOT },
 		{ "time", time, read_entry, TIME },

@@ -219,8 +219,9 @@ static uint64_t count_violations(const struct labelling *labelling)
 	return count;
 }
 
-struct perun_error *note_inexact_stacks(const struct perun_profile *profile,
-					struct property_finding *finding)
+/* Say so if it is a sample of the stacks, or an estimate. */
+static struct perun_error *note_inexact_stacks(const struct perun_profile *profile,
+					       struct property_finding *finding)
 {
 	vec_for_each(metric, &profile->metrics) {
 		if (metric_is_estimated(profile, metric))

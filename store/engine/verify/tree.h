@@ -8,7 +8,3 @@ struct perun_error *check_tree(struct evaluation *evaluation,
 
 /** The metric of a term that is a cost. */
 const struct metric *metric_of_term(const struct perun_profile *profile, const struct term *term);
-
-/** Say so if it is a sample of the stacks, or an estimate. */
-struct perun_error *note_inexact_stacks(const struct perun_profile *profile,
-					struct property_finding *finding) MUST_CHECK;

@@ -91,21 +91,18 @@ static struct perun_error *mind_heap_clock(struct property_check *check,
 	vec_for_each(term, &check->property->terms)
 		is_timed |= term->kind == TERM_TIME || term->low || term->high != UNBOUNDED;
 	vec_for_each(run, &profile->runs) {
-		vec_for_each(label, &run->labels) {
-			if (strcmp(label->key, "time_unit") != 0 || !strcmp(label->value, "ms"))
-				continue;
-			const char *unit = strcmp(label->value, "B") ? "instructions" : "bytes";
-			if (is_timed)
-				return finding_give_up(
-					&check->finding,
-					"Massif counted time in %s; run it with --time-unit=ms",
-					unit);
-			if (finding_witness(&check->finding))
-				TRY(finding_say(
-					&check->finding, &check->finding.notes,
-					"Massif counted time in %s, so a second stands for a billion of them",
-					unit));
-		}
+		const char *unit = run_clock(run);
+		if (!strcmp(unit, "ns"))
+			continue;
+		if (is_timed)
+			return finding_give_up(
+				&check->finding,
+				"Massif counted time in %s; run it with --time-unit=ms", unit);
+		if (finding_witness(&check->finding))
+			TRY(finding_say(
+				&check->finding, &check->finding.notes,
+				"Massif counted time in %s, so a second stands for a billion of them",
+				unit));
 	}
 	return NULL;
 }

@@ -108,13 +108,9 @@ static struct perun_error *add_curve(struct page_data *data, const struct heap_c
 {
 	const struct heap_point *points = curve->points.at;
 	size_t count = curve->points.count;
-	const char *clock = "ns";
-	vec_for_each(label, &curve->run->labels)
-		if (!strcmp(label->key, "time_unit") && strcmp(label->value, "ms") != 0)
-			clock = strcmp(label->value, "B") ? "instructions" : "bytes";
 	json_open(&data->json, NULL, '{');
 	json_integer(&data->json, "side", side);
-	json_string(&data->json, "clock", clock);
+	json_string(&data->json, "clock", run_clock(curve->run));
 	TRY(COLUMN(data, "times", count, i, points[i].time));
 	TRY(COLUMN(data, "hasSites", count, i, points[i].has_sites));
 	json_open(&data->json, "bytes", '[');
