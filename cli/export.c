@@ -81,6 +81,22 @@ static struct perun_error *write_csv(struct subject *subject, const struct argum
 
 typedef struct perun_error *writer(struct subject *, const struct arguments *, FILE *);
 
+/** How to write a format. All but csv and svg are also rows of formats.c. */
+struct exporter {
+	const char *name;
+	writer *write_one, *write_two; /* the second may be NULL */
+	bool matches;		       /* the others' readers want the stacks as they are */
+	bool is_query;		       /* it opens the profiles itself, and has rows and no tree */
+	bool is_picture;
+};
+
+static const struct exporter exporters[] = {
+	{ "svg", write_svg, write_svg, .matches = true, .is_picture = true },
+	{ "csv", write_csv, write_csv, .is_query = true },
+	{ "folded", write_format, .write_two = write_folded_diff },
+	{ "callgrind", write_format, write_callgrind_diff, .matches = true },
+};
+
 /* ".json" could be either of two. */
 static const char *format_of_path(const char *path)
 {
@@ -96,32 +112,32 @@ static const char *format_of_path(const char *path)
 	return span_starts(name, "callgrind.out") ? "callgrind" : NULL;
 }
 
-static struct perun_error *choose_writer(const struct arguments *arguments, writer **ret)
+static const struct exporter *exporter_named(const char *name)
+{
+	static const struct exporter plain = { .write_one = write_format };
+	for (size_t i = 0; i < COUNT_OF(exporters); i++)
+		if (!strcmp(name, exporters[i].name))
+			return &exporters[i];
+	const struct format *format = format_named(name);
+	return format && format->write ? &plain : NULL;
+}
+
+static struct perun_error *choose_exporter(const struct arguments *arguments,
+					   const struct exporter **ret)
 {
 	const char *name = arguments->format;
 	if (!name)
 		return fail("give a --format: " WRITABLE_FORMATS);
-	const struct format *format = format_named(name);
-	bool is_csv = !strcmp(name, "csv");
-	if (arguments->stacks && !is_csv)
+	const struct exporter *exporter = *ret = exporter_named(name);
+	if (arguments->stacks && !(exporter && exporter->is_query))
 		return fail("--stacks is for csv alone");
-	if (!strcmp(name, "svg"))
-		*ret = write_svg;
-	else if (!is_csv && (!format || !format->write))
+	if (!exporter)
 		return fail("cannot write format '%s'; choose " WRITABLE_FORMATS, name);
-	else if (arguments->bottom_up || arguments->min_percent)
+	if (!exporter->is_picture && (arguments->bottom_up || arguments->min_percent))
 		return fail("--bottom-up and --min-percent are for svg alone");
-	else if (is_csv && arguments->thread_frames)
+	if (exporter->is_query && arguments->thread_frames)
 		return fail("csv has no thread frames; use 'perun query --csv' to group by thread");
-	else if (is_csv)
-		*ret = write_csv;
-	else if (arguments->operand_count == 1)
-		*ret = write_format;
-	else if (format == &folded_format)
-		*ret = write_folded_diff;
-	else if (format == &callgrind_format)
-		*ret = write_callgrind_diff;
-	else
+	if (arguments->operand_count == SIDES && !exporter->write_two)
 		return fail("format '%s' holds one profile; give only one", name);
 	return NULL;
 }
@@ -152,14 +168,13 @@ static struct perun_error *write_file(writer *write, struct subject *subject,
 }
 
 static struct perun_error *open_subject(struct subject *subject, struct arguments *arguments,
-					writer *write)
+					const struct exporter *exporter)
 {
-	/* Other programs read the other formats, and want the stacks as they are. */
-	arguments->exact |= write != write_svg && write != write_callgrind_diff;
-	arguments->open.with_streams =
-		write != write_svg && format_named(arguments->format)->writes_streams;
-	arguments->open.filter.keep_inlined =
-		write == write_format && format_named(arguments->format)->writes_inlined;
+	const struct format *format = format_named(arguments->format);
+	bool is_one = arguments->operand_count == 1;
+	arguments->exact |= !exporter->matches;
+	arguments->open.with_streams = format && format->writes_streams;
+	arguments->open.filter.keep_inlined = is_one && format && format->writes_inlined;
 	TRY(subject_open(subject, arguments, subject->store));
 	for (size_t side = BASE; arguments->thread_frames && side < arguments->operand_count;
 	     side++)
@@ -171,14 +186,15 @@ static struct perun_error *open_subject(struct subject *subject, struct argument
 static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
 {
 	(void)status;
-	writer *write = write_format;
+	const struct exporter *exporter = NULL;
 	if (!arguments->format && arguments->output)
 		arguments->format = format_of_path(arguments->output);
-	TRY(choose_writer(arguments, &write));
+	TRY(choose_exporter(arguments, &exporter));
+	writer *write = arguments->operand_count == 1 ? exporter->write_one : exporter->write_two;
 	/* A quarter of a pixel, on a page of the usual width. */
 	SCOPED(subject) subject = { .store = store, .view.min_share = 0.0002 };
-	if (write != write_csv)
-		TRY(open_subject(&subject, arguments, write));
+	if (!exporter->is_query)
+		TRY(open_subject(&subject, arguments, exporter));
 	return arguments->output && strcmp(arguments->output, "-") != 0
 		       ? write_file(write, &subject, arguments, store)
 		       : write(&subject, arguments, stdout);

@@ -14,8 +14,6 @@ enum {
 	FORGET_BYTES = 32 << 10, /* of input, after which visited values are freed */
 };
 
-const struct json_value json_null;
-
 /* yajl does not check its allocations, so one that fails leaves it by a jump. */
 struct yajl_memory {
 	void *blocks[16]; /* it has at most 8 at a time */
@@ -417,50 +415,4 @@ struct perun_error *json_read_embedded(const struct json_value *holder, struct j
 	TRY(input_from_memory("", holder->text, holder->count, &input));
 	return error_wrap(json_read(input, memory, ret), "in the string at offset %" PRIu64,
 			  (uint64_t)holder->offset);
-}
-
-const struct json_value *json_member(const struct json_value *object, const char *key)
-{
-	/* Backwards, as the last of two equal keys counts in JavaScript. */
-	for (size_t i = object->type == JSON_OBJECT ? (size_t)object->count : 0; i; i -= 2)
-		if (!strcmp(object->items[i - 2].text, key))
-			return &object->items[i - 1];
-	return &json_null;
-}
-
-bool json_flag(const struct json_value *object, const char *key)
-{
-	const struct json_value *value = json_member(object, key);
-	return value->type == JSON_BOOLEAN && value->integer;
-}
-
-bool json_decimal(const struct json_value *value, struct decimal *ret)
-{
-	if (value->type == JSON_INTEGER) {
-		*ret = (struct decimal){ .digits = value->integer };
-		return true;
-	}
-	if (value->type != JSON_NUMBER)
-		return false;
-	struct span text = { value->text, value->count };
-	bool negative = span_drop_prefix(&text, "-");
-	if (!decimal_parse(text, ret))
-		return false;
-	ret->digits = negative ? -ret->digits : ret->digits;
-	return true;
-}
-
-bool json_drop_token(struct span *text, const char *token)
-{
-	while (text->length && json_is_space(*text->at))
-		*text = span_from(*text, 1);
-	return span_drop_prefix(text, token);
-}
-
-struct span json_first_key(struct span head)
-{
-	if (!json_drop_token(&head, "{") || !json_drop_token(&head, "\""))
-		return span_of("");
-	const char *end = memchr(head.at, '"', head.length);
-	return end ? span_between(head.at, end) : span_of("");
 }

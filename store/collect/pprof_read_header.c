@@ -1,9 +1,8 @@
 /* From pprof's sample types and comments to metrics and to what is known of the run. */
 #include "collect/pprof_reader.h"
+#include "model/noise.h"
 
 #define NS_PER_SECOND 1000000000
-
-const char *const pprof_noise_names[] = { "exact", "sampled", "timed" };
 
 enum {
 	MAX_COMMENTS = 16384
@@ -35,7 +34,7 @@ static void header_release(struct header *header)
 static bool parse_metric_note(struct span text, struct metric_note *note)
 {
 	struct span noise = span_next_word(&text);
-	while (!span_is(noise, pprof_noise_names[note->kind.noise]))
+	while (!span_is(noise, noise_names[note->kind.noise]))
 		if (note->kind.noise++ == PERUN_TIMED)
 			return false;
 	note->kind.combination =

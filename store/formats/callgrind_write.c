@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/sort.h"
 #include "formats/callgrind_sheet.h"
+#include "model/noise.h"
 
 enum diff_column {
 	BASE_COLUMN,
@@ -178,10 +179,9 @@ static void print_start(FILE *out, const struct sheet *sheet, const struct perun
 static void print_event(FILE *out, const char *name, const char *prefix,
 			const struct metric *metric, int scale)
 {
-	static const char *const noises[] = { "exact", "sampled", "timed" };
 	fprintf(out, "event: %s : %s", name, prefix);
 	write_printable(out, span_of(metric->label));
-	fprintf(out, " (%s, ", noises[metric->noise]);
+	fprintf(out, " (%s, ", noise_names[metric->noise]);
 	write_printable(out, span_of(metric->unit));
 	if (scale)
 		fprintf(out, " / %" PRId64, power_of_ten(scale));

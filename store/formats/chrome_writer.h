@@ -50,6 +50,8 @@ static inline const struct function *chrome_function_of(const struct perun_profi
 /** Fill in the tracks, and write their names. */
 struct perun_error *chrome_write_tracks(struct chrome_writer *writer) MUST_CHECK;
 
+/* chrome_subtree.c */
+
 struct perun_error *chrome_subtree_init(struct chrome_subtree *tree,
 					const struct perun_profile *profile) MUST_CHECK;
 void chrome_subtree_release(struct chrome_subtree *tree);

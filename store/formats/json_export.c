@@ -3,8 +3,7 @@
 #include <math.h>
 
 #include "base/escape.h"
-
-static const char *const noise_names[] = { "exact", "sampled", "timed" };
+#include "model/noise.h"
 
 void write_text_member(FILE *out, const char *key, const char *text)
 {

@@ -37,7 +37,5 @@ enum pprof_role pprof_role_of(struct span key);
 /** The key that we write for @role. */
 const char *pprof_key_of(enum pprof_role role);
 
-extern const char *const pprof_noise_names[PERUN_TIMED + 1];
-
 struct perun_error *pprof_write(FILE *out, struct perun_profile **profile,
 				const struct write_options *options) MUST_CHECK;

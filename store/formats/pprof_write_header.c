@@ -2,6 +2,7 @@
 #include <stdarg.h>
 
 #include "formats/pprof_writer.h"
+#include "model/noise.h"
 
 PRINTF(2, 3)
 static struct perun_error *put_comment(struct pprof_writer *writer, const char *format, ...)
@@ -53,7 +54,7 @@ static struct perun_error *describe_metric(struct pprof_writer *writer, const st
 				  : 0;
 	bool is_word = *metric->source && !strpbrk(metric->source, " \t");
 	return put_comment(writer, PPROF_METRIC_NOTE "%s %s %s %" PRIu64 " %s %s",
-			   pprof_noise_names[metric->noise],
+			   noise_names[metric->noise],
 			   metric->combination == COMBINE_PEAK ? "peak" : "sum",
 			   metric->higher_is_better ? "higher" : "lower", period,
 			   is_word ? metric->source : "pprof", metric->label);

@@ -1,7 +1,7 @@
 #include "learn/edits.h"
 
 #include "base/id_table.h"
-#include "engine/definitions.h"
+#include "learn/bodies.h"
 
 /* Rough guesses. Their scale is learned, so only their proportions matter. */
 enum {
@@ -16,38 +16,12 @@ enum {
 	ANCHOR_LINES = 4,
 };
 
-struct token {
-	struct span text;
-	uint32_t line;
-};
-
-/** The tokens of a function's body, and the lines of its braces. */
-struct body {
-	struct span name;
-	const struct token *at, *end;
-	uint32_t first_line, last_line;
-	const struct token *signature; /* the first token on the line of its name */
-	bool kept;		       /* an old one has a new version */
-};
-
 /** A function that its file has lost. */
 struct lost_function {
 	struct span name;
 	uint64_t fingerprint;
 };
 typedef VEC(struct lost_function) lost_vec;
-
-struct source {
-	const struct file_version *version;
-	VEC(struct token) tokens;
-	VEC(struct body) bodies;
-};
-
-static void source_release(struct source *source)
-{
-	vec_release(&source->tokens);
-	vec_release(&source->bodies);
-}
 
 static bool is_among(struct span word, const char *list)
 {
@@ -89,94 +63,6 @@ double guessed_call_work(const struct edits *edits, struct span callee)
 		if (!function->first_line && span_equal(function->name, callee))
 			return function->spots.at[0].tallies[NEW].work + work_of_calls(function);
 	return usual_call_work(callee);
-}
-
-static bool is_name(struct span token)
-{
-	return *token.at == '_' || is_letter(*token.at);
-}
-
-static bool is_changed(const struct source *source, const struct token *token)
-{
-	return !partner_of(source->version, token->line);
-}
-
-static struct perun_error *read_source(const struct file_version *version, struct source *ret)
-{
-	ret->version = version;
-	if (!version->text.count)
-		return NULL;
-	struct span text = { version->text.at, version->text.count }, rest = text;
-	const char *counted = text.at;
-	uint32_t line = 1;
-	for (struct span token; (token = next_source_token(&rest)).length;) {
-		for (; counted < token.at; counted++)
-			line += *counted == '\n';
-		/* A directive is a token on each of its lines, so that a change to any is seen. */
-		for (const char *end; (end = memchr(token.at, '\n', token.length - 1)); line++) {
-			TRY(vec_push(&ret->tokens,
-				     (struct token){ span_between(token.at, end + 1), line }));
-			token = span_between(counted = end + 1, span_end(token));
-		}
-		TRY(vec_push(&ret->tokens, (struct token){ token, line }));
-	}
-	SCOPED_VEC definition_vec definitions = { 0 };
-	TRY(find_definitions(text, &definitions));
-	const struct token *at = ret->tokens.at;
-	vec_for_each(definition, &definitions) {
-		const struct token *end = vec_last(&ret->tokens);
-		while (at < end && at->text.at < definition->name.at)
-			at++;
-		struct body body = { definition->name, .first_line = at->line, .signature = at };
-		while (body.signature > ret->tokens.at && body.signature[-1].line == at->line &&
-		       !strchr(";{}", *body.signature[-1].text.at))
-			body.signature--;
-		while (at < end && at->text.at < definition->body.at)
-			at++;
-		for (body.at = at; at < end && at->text.at < span_end(definition->body);)
-			at++;
-		body.end = at;
-		body.last_line = at->line;
-		TRY(vec_push(&ret->bodies, body));
-	}
-	return NULL;
-}
-
-static const struct body *body_at(const struct source *source, uint32_t line)
-{
-	size_t before = vec_upper_bound(&source->bodies, first_line, line);
-	const struct body *body = before ? &source->bodies.at[before - 1] : NULL;
-	return body && line <= body->last_line ? body : NULL;
-}
-
-/* Unchanged lines come first, as a name may be defined twice, under #if, or may have changed. */
-static const struct body *find_old_body(const struct source *sources, const struct body *body)
-{
-	const struct body *sharing = NULL;
-	for (const struct token *token = body->at; token < body->end; token++) {
-		uint32_t line =
-			is_name(token->text) ? partner_of(sources[NEW].version, token->line) : 0;
-		const struct body *old = line ? body_at(&sources[OLD], line) : NULL;
-		if (old && span_equal(old->name, body->name))
-			return old;
-		sharing = sharing ? sharing : old;
-	}
-	vec_for_each(old, &sources[OLD].bodies)
-		if (span_equal(old->name, body->name))
-			return old;
-	/* If that one is still there, the lines are only alike. */
-	vec_for_each(new, &sources[NEW].bodies)
-		if (sharing && span_equal(new->name, sharing->name))
-			return NULL;
-	return sharing;
-}
-
-static uint64_t fingerprint(const struct token *at, const struct token *end)
-{
-	uint64_t hash = 0;
-	for (; at < end; at++)
-		hash = XXH3_64bits_withSeed(at->text.at, at->text.length, hash);
-	return hash;
 }
 
 /** A changed loop or condition around the current token. */
@@ -281,8 +167,9 @@ static uint32_t spot_at(const struct edited_function *function, enum version ver
 	return before ? (uint32_t)before - 1 : 0;
 }
 
-static struct perun_error *tally_body(struct edited_function *function, const struct source *source,
-				      enum version version, const struct body *body)
+static struct perun_error *tally_body(struct edited_function *function,
+				      const struct tokenized_file *source, enum version version,
+				      const struct body *body)
 {
 	struct walk walk = { function, body, version, .open[0].times = 1 };
 	for (const struct token *token = body->at; token < body->end; token++) {
@@ -332,7 +219,7 @@ static const struct token *end_of_straight_code(const struct token *first, const
  * Code that is replaced tells how often its place runs. Code that is inserted runs as often as the
  * statements after it, unless a loop comes or the block ends: then as the one before it.
  */
-static const struct token *find_anchor(struct spot *spot, const struct source *source,
+static const struct token *find_anchor(struct spot *spot, const struct tokenized_file *source,
 				       const struct body *old, const struct token *next)
 {
 	while (next < old->end && next->line <= spot->after)
@@ -356,8 +243,8 @@ static const struct token *find_anchor(struct spot *spot, const struct source *s
 }
 
 static struct perun_error *compare_bodies(struct edited_function *function,
-					  const struct source *sources, const struct body *old,
-					  const struct body *new)
+					  const struct tokenized_file *sources,
+					  const struct body *old, const struct body *new)
 {
 	if (old) {
 		function->name = old->name;
@@ -379,7 +266,7 @@ static struct perun_error *compare_bodies(struct edited_function *function,
 	return NULL;
 }
 
-static size_t count_outer_lines(const struct source *source)
+static size_t count_outer_lines(const struct tokenized_file *source)
 {
 	size_t count = 0;
 	uint32_t last = 0;
@@ -394,32 +281,33 @@ static size_t count_outer_lines(const struct source *source)
 static struct perun_error *read_file(const struct patch_file *file, struct edits *edits,
 				     lost_vec *lost)
 {
-	SCOPED(source) old_source = { 0 };
-	SCOPED(source) new_source = { 0 };
-	TRY(read_source(&file->versions[OLD], &old_source));
-	TRY(read_source(&file->versions[NEW], &new_source));
-	const struct source sources[VERSIONS] = { old_source, new_source };
+	SCOPED(tokenized_file) old_source = { 0 };
+	SCOPED(tokenized_file) new_source = { 0 };
+	TRY(tokenize_file(&file->versions[OLD], &old_source));
+	TRY(tokenize_file(&file->versions[NEW], &new_source));
+	const struct tokenized_file sources[VERSIONS] = { old_source, new_source };
 	size_t removed = count_outer_lines(&old_source), added = count_outer_lines(&new_source);
 	edits->outer_lines += MAX(removed, added);
 	vec_for_each(body, &new_source.bodies) {
 		const struct body *old = find_old_body(sources, body);
-		struct edited_function function = { file, body->name,
-						    .fingerprint =
-							    fingerprint(body->at, body->end) };
+		struct edited_function function = {
+			file, body->name, .fingerprint = token_fingerprint(body->at, body->end)
+		};
 		if (old) {
 			old_source.bodies.at[old - old_source.bodies.at].kept = true;
-			edits->outer_lines += fingerprint(old->signature, old->at) !=
-					      fingerprint(body->signature, body->at);
+			edits->outer_lines += token_fingerprint(old->signature, old->at) !=
+					      token_fingerprint(body->signature, body->at);
 		}
-		if (old && fingerprint(old->at, old->end) == function.fingerprint)
+		if (old && token_fingerprint(old->at, old->end) == function.fingerprint)
 			continue;
 		TRY(vec_push(&edits->functions, function));
 		TRY(compare_bodies(vec_last(&edits->functions), sources, old, body));
 	}
 	vec_for_each(old, &old_source.bodies)
 		if (!old->kept)
-			TRY(vec_push(lost, (struct lost_function){
-						   old->name, fingerprint(old->at, old->end) }));
+			TRY(vec_push(lost,
+				     (struct lost_function){
+					     old->name, token_fingerprint(old->at, old->end) }));
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "model/counters.h"
+#include "model/noise.h"
 #include "views/error_view.h"
 #include "views/explanation_view.h"
 #include "views/views.h"
@@ -58,13 +59,23 @@ static void profile_json(struct json *json, const char *name, const struct perun
 	json_close(json, ']');
 }
 
-static void open_function(struct json *json, const struct view *view, uint32_t pair)
+static void open_identity(struct json *json, const char *key, const struct function *function)
 {
-	const struct function *function = overlay_function(view->overlay, pair);
-	json_open(json, NULL, '{');
+	json_open(json, key, '{');
 	json_string(json, "name", function->name);
 	json_string(json, "object", function->object);
 	json_string(json, "file", function->file);
+}
+
+static void identity_json(struct json *json, const char *key, const struct function *function)
+{
+	open_identity(json, key, function);
+	json_close(json, '}');
+}
+
+static void open_function(struct json *json, const struct view *view, uint32_t pair)
+{
+	open_identity(json, NULL, overlay_function(view->overlay, pair));
 }
 
 static void sides_json(struct json *json, const struct metric_pair *metric,
@@ -90,15 +101,6 @@ void judgement_json(struct json *json, const struct judgement *judgement)
 	json_real(json, "high", judgement->high);
 	json_real(json, "p", judgement->p);
 	json_real(json, "more_runs", judgement->more_runs ? (double)judgement->more_runs : NAN);
-}
-
-static void identity_json(struct json *json, const char *key, const struct function *function)
-{
-	json_open(json, key, '{');
-	json_string(json, "name", function->name);
-	json_string(json, "object", function->object);
-	json_string(json, "file", function->file);
-	json_close(json, '}');
 }
 
 static struct perun_error *pairing_json(struct json *json, const struct view *view)
@@ -156,14 +158,13 @@ static struct perun_error *unpaired_json(struct json *json, const struct view *v
 
 static struct perun_error *metrics_json(struct json *json, const struct view *view)
 {
-	static const char *const noises[] = { "exact", "sampled", "timed" };
 	json_open(json, "metrics", '[');
 	vec_for_each(pair, &view->overlay->metrics) {
 		const struct metric *metric = pair->of[BASE];
 		json_open(json, NULL, '{');
 		json_string(json, "name", metric->label);
 		json_string(json, "unit", metric->unit);
-		json_string(json, "noise", noises[metric->noise]);
+		json_string(json, "noise", noise_names[metric->noise]);
 		if (view_is_diff(view)) {
 			struct judgement judgement = { 0 };
 			TRY(judge_total(pair, &judgement));

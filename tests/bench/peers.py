@@ -2,10 +2,14 @@
 
 import json
 import shutil
+import sys
 
 from answers import check_counts
 from context import HERE
 from measure import Failure, cost, output, progress
+
+sys.path.append(str(HERE.parent))
+from support.programs import find_go  # noqa: E402
 
 SAMPLY = "samply=0.13.1"
 
@@ -16,6 +20,12 @@ class Unavailable(Exception):
 
 def perf_script(recording):
     return lambda: cost(["perf", "script", "-i", recording])
+
+
+def pprof():
+    """Its command, or None without Go."""
+    go = find_go()
+    return go and [go, "tool", "pprof"]
 
 
 def install_samply(prefix):

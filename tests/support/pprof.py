@@ -1,12 +1,12 @@
 """Writes pprof files by hand, and asks the real `go tool pprof` what a file holds."""
 
-import glob
 import re
-import shutil
 import subprocess
 from collections import Counter, namedtuple
 
 import pytest
+
+from support.programs import find_go
 
 TYPE, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING = range(1, 7)
 DROP_FRAMES, START, PERIOD_TYPE, PERIOD, COMMENT, DEFAULT_TYPE = 7, 9, 11, 12, 13, 14
@@ -105,7 +105,7 @@ def seeds():
 
 
 def go(*words, directory):
-    program = shutil.which("go") or max(glob.glob("/usr/lib/go-*/bin/go"), default=None)
+    program = find_go()
     if not program:
         pytest.skip("Go is not installed")
     done = subprocess.run(

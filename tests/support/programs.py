@@ -1,5 +1,7 @@
-"""A small real program, and perf's recording of it."""
+"""Running other programs; a small real one, and perf's recording of it."""
 
+import glob
+import shutil
 import subprocess
 
 SPINNER = """
@@ -15,6 +17,11 @@ def output_of(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def find_go():
+    """Debian's versioned packages do not put it on PATH."""
+    return shutil.which("go") or max(glob.glob("/usr/lib/go-*/bin/go"), default=None)
 
 
 def build_spinner(directory):

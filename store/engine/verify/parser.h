@@ -1,5 +1,4 @@
-/* What the two halves of the parser share. Each call appends terms, and the last is what it parsed.
- */
+/* What the parts of the parser share. Each call appends terms, and the last is what it parsed. */
 #pragma once
 
 #include "engine/query/scanner.h"

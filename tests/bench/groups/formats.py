@@ -5,11 +5,9 @@ Perun's exporter writes pprof and folded text, from the store; "pprof -top" and 
 Those two and Python's JSON are slow, so they run once. Events and snapshots are made up.
 """
 
-import glob
 import gzip
 import json
 import shlex
-import shutil
 import zlib
 from collections import Counter, namedtuple
 
@@ -69,8 +67,8 @@ class Comparison:
 
     def with_pprof_tool(self):
         [path] = self.with_pprof()
-        if go := shutil.which("go") or max(glob.glob("/usr/lib/go-*/bin/go"), default=None):
-            self.peers.reads["pprof -top"] = cost([go, "tool", "pprof", "-top", path]).cpu
+        if pprof := peers.pprof():
+            self.peers.reads["pprof -top"] = cost([*pprof, "-top", path]).cpu
         else:
             yield skipped(f"{self.work}, read by pprof", "Go is not installed")
 

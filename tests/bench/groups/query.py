@@ -1,11 +1,10 @@
 """Queries on the stored profile of a million stacks."""
 
-import glob
 import json
-import shutil
 import statistics
 import time
 
+import peers
 from measure import Failure, cost, interleave, output
 from table import less_than_peer, seconds, skipped, under
 
@@ -51,11 +50,11 @@ def run(context):
     yield under("top functions, wall, median of 21", seconds,
                 statistics.median(wall_time(top) for _ in range(21)), 0.05)
     jobs = [lambda: cost(grouped), lambda: cost(sql)]
-    go = shutil.which("go") or max(glob.glob("/usr/lib/go-*/bin/go"), default=None)
-    if go:
+    tool = peers.pprof()
+    if tool:
         pprof = context.scratch / "a.pb.gz"
         output([context.perun, "export", "--store", store, "--format", "pprof", "-o", pprof, "a"])
-        jobs.append(lambda: cost([go, "tool", "pprof", "-top", "-focus", "parse",
+        jobs.append(lambda: cost([*tool, "-top", "-focus", "parse",
                                   "-symbolize=none", pprof]))
     ours, in_sql, *peer = interleave(context.repeat, *jobs)
     work = "a stack predicate with grouping, CPU"

@@ -1,0 +1,3 @@
+#include "model/noise.h"
+
+const char *const noise_names[] = { "exact", "sampled", "timed" };
