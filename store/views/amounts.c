@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <time.h>
 
 PRINTF(1, 2) static struct number_text print(const char *format, ...)
 {
@@ -74,6 +75,15 @@ struct number_text format_growth(double base, double change)
 		return print("%sx", format_size(round(10 * growth + 10) / 10, "").text);
 	return fabs(growth) < 0.0005 ? print("%+.1g%%", 100 * growth)
 				     : print("%+.1f%%", 100 * growth);
+}
+
+struct number_text format_date(int64_t date)
+{
+	struct number_text text = { "" };
+	struct tm local;
+	if (localtime_r(&(time_t){ date }, &local))
+		strftime(text.text, sizeof(text.text), "%F %R", &local);
+	return text;
 }
 
 const char *bar_of_height(double height)

@@ -15,6 +15,9 @@ struct number_text format_share(double part, double whole);
 /** "+12.3%", "14.2x", "new" or "gone". */
 struct number_text format_growth(double base, double change);
 
+/** A Unix time as "2024-03-01 14:05", in the local zone. */
+struct number_text format_date(int64_t date);
+
 /** One character of a sparkline, for a @height from 0 to 1. */
 const char *bar_of_height(double height);
 

@@ -109,7 +109,7 @@ static void rows_json(struct json *json, const struct metric *metric, const anno
 		if (is_code)
 			json_string(json, "address", address);
 		json_string(json, "file", *row->file ? row->file : NULL);
-		json_raw(json, "line", row->line ? quotient_format(row->line, 1).text : "null");
+		json_integer_if(json, "line", row->line, row->line);
 		json_quotient(json, "self", row->value, metric_divisor(metric));
 		json_quotient(json, "samples", row->samples, metric->runs);
 		json_string(json, "text", row->text);
@@ -124,9 +124,7 @@ void annotations_json(struct json *json, const struct annotations *annotations)
 	json_open(json, "annotations", '[');
 	vec_for_each(annotation, &annotations->functions) {
 		json_open(json, NULL, '{');
-		json_string(json, "name", annotation->function->name);
-		json_string(json, "object", annotation->function->object);
-		json_string(json, "file", annotation->function->file);
+		function_json(json, annotation->function);
 		json_string(json, "metric", metric->label);
 		json_quotient(json, "self", annotation->value, metric_divisor(metric));
 		rows_json(json, metric, &annotation->lines, false);

@@ -1,5 +1,4 @@
 /* "list": what a store holds. */
-#include <time.h>
 
 #include "views/amounts.h"
 #include "views/views.h"
@@ -82,9 +81,7 @@ static struct perun_error *fill(void *context, size_t index, struct cell *cells)
 			 listing->each_run ? "failed (%" PRId64 ")" : "%" PRId64 " failed",
 			 listing->each_run ? row.last->exit_status : failed);
 	cells[FAILED].style = STYLE_BAD;
-	struct tm date;
-	if (localtime_r(&(time_t){ row.last->date }, &date))
-		strftime(cells[DATE].number.text, sizeof(struct number_text), "%F %R", &date);
+	cells[DATE].number = format_date(row.last->date);
 	cells[TOTAL].number = format_amount(mean_total(row), row.last->unit);
 	cells[METRIC].text = row.last->metric;
 	cells[COMMAND].text = row.last->command;

@@ -1,17 +1,8 @@
 /* "check --json". Scripts read these keys: add to them, but never rename. */
-#include <math.h>
-
 #include "views/error_view.h"
 #include "views/gate_view.h"
 #include "views/json.h"
 #include "views/verify_view.h"
-
-static void real_json(struct json *json, const char *key, double value)
-{
-	char text[32];
-	snprintf(text, sizeof(text), "%.9g", value);
-	json_raw(json, key, isfinite(value) ? text : "null");
-}
 
 static void finding_json(struct json *json, const struct finding *finding)
 {
@@ -32,10 +23,10 @@ static void finding_json(struct json *json, const struct finding *finding)
 	json_string(json, "verdict", verdict_name(finding->judgement.verdict));
 	json_boolean(json, "suspect", finding->is_suspect);
 	json_string(json, "method", method_name(finding->judgement.method));
-	real_json(json, "low", finding->judgement.low);
-	real_json(json, "high", finding->judgement.high);
+	json_real(json, "low", finding->judgement.low);
+	json_real(json, "high", finding->judgement.high);
 	json_integer(json, "more_runs", finding->judgement.more_runs);
-	real_json(json, "threshold", 100 * finding->threshold);
+	json_real(json, "threshold", 100 * finding->threshold);
 	json_close(json, '}');
 }
 

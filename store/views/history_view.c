@@ -1,7 +1,6 @@
 #include "views/history_view.h"
 
 #include <math.h>
-#include <time.h>
 
 #include "base/git_history.h"
 #include "views/amounts.h"
@@ -115,9 +114,7 @@ static struct perun_error *fill_point(void *context, size_t row, struct cell *ce
 	if (history->by_date)
 		cells[RUN].number = quotient_format(point->run, 1);
 	cells[COMMIT].number = short_commit(point);
-	struct tm date;
-	if (localtime_r(&(time_t){ point->date }, &date))
-		strftime(cells[DATE].number.text, sizeof(struct number_text), "%F %R", &date);
+	cells[DATE].number = format_date(point->date);
 	cells[RUNS].number = quotient_format(observation->runs, 1);
 	cells[COST].number = format_amount(observation->value, history->timeline.unit);
 	if (observation->starts_level)

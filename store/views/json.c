@@ -64,6 +64,11 @@ void json_integer(struct json *json, const char *key, int64_t value)
 	json_quotient(json, key, value, 1);
 }
 
+void json_integer_if(struct json *json, const char *key, bool is_known, int64_t value)
+{
+	json_raw(json, key, is_known ? quotient_format(value, 1).text : "null");
+}
+
 void json_quotient(struct json *json, const char *key, int64_t dividend, int64_t divisor)
 {
 	json_raw(json, key, quotient_format(dividend, divisor).text);

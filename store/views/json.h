@@ -20,6 +20,8 @@ void json_close(struct json *json, char bracket);
 /** NULL gives null. */
 void json_string(struct json *json, const char *key, const char *value);
 void json_integer(struct json *json, const char *key, int64_t value);
+/** null unless it @is_known. */
+void json_integer_if(struct json *json, const char *key, bool is_known, int64_t value);
 void json_quotient(struct json *json, const char *key, int64_t dividend, int64_t divisor);
 /** To nine digits; null if it is no finite number. */
 void json_real(struct json *json, const char *key, double value);

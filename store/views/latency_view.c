@@ -146,16 +146,13 @@ struct perun_error *latencies_json(struct json *json, const struct perun_profile
 		const struct function *function =
 			&profile->functions.at[histogram->first->function];
 		json_open(json, NULL, '{');
-		json_string(json, "name", function->name);
-		json_string(json, "object", function->object);
-		json_string(json, "file", function->file);
+		function_json(json, function);
 		json_open(json, "buckets", '[');
 		for (const struct latency *bucket = histogram->first; bucket < histogram->end;
 		     bucket++) {
 			json_open(json, NULL, '{');
 			json_integer(json, "from", bucket->from);
-			json_raw(json, "until",
-				 bucket->until ? quotient_format(bucket->until, 1).text : "null");
+			json_integer_if(json, "until", bucket->until, bucket->until);
 			json_quotient(json, "count", bucket->count, histograms.runs);
 			json_close(json, '}');
 		}

@@ -155,7 +155,7 @@ struct perun_error *loops_json(struct json *json, const struct loop_survey *surv
 		json_string(json, "object", profile->functions.at[site->function].object);
 		json_string(json, "file",
 			    site->file ? string_at(&profile->texts, site->file) : NULL);
-		json_raw(json, "line", site->line ? quotient_format(site->line, 1).text : "null");
+		json_integer_if(json, "line", site->line, site->line);
 		json_string(json, "address", loop->id ? NULL : address);
 		json_quotient(json, "entries", loop->entries, survey->runs);
 		json_quotient(json, "iterations", loop->iterations, survey->runs);

@@ -17,17 +17,15 @@ static void mean_json(struct json *json, const char *key, const struct metric *m
 
 void run_json(struct json *json, const struct run *run)
 {
-	json_raw(json, "id", run->id ? quotient_format(run->id, 1).text : "null");
+	json_integer_if(json, "id", run->id, run->id);
 	json_integer(json, "date", run->date);
 	for (int fact = 0; fact < RUN_FACTS; fact++)
 		json_string(json, run_fact_names[fact],
 			    *run->facts[fact] ? run->facts[fact] : NULL);
 	json_boolean(json, "dirty", run->dirty);
 	json_boolean(json, "failed", run->failed);
-	json_raw(json, "exit_status",
-		 run->exit_status == NO_EXIT_STATUS ? "null"
-						    : quotient_format(run->exit_status, 1).text);
-	json_raw(json, "duration", run->timed ? quotient_format(run->duration, 1).text : "null");
+	json_integer_if(json, "exit_status", run->exit_status != NO_EXIT_STATUS, run->exit_status);
+	json_integer_if(json, "duration", run->timed, run->duration);
 	json_open(json, "labels", '{');
 	vec_for_each(label, &run->labels)
 		json_string(json, label->key, label->value);
@@ -59,9 +57,8 @@ static void profile_json(struct json *json, const char *name, const struct perun
 	json_close(json, ']');
 }
 
-static void open_identity(struct json *json, const char *key, const struct function *function)
+void function_json(struct json *json, const struct function *function)
 {
-	json_open(json, key, '{');
 	json_string(json, "name", function->name);
 	json_string(json, "object", function->object);
 	json_string(json, "file", function->file);
@@ -69,13 +66,15 @@ static void open_identity(struct json *json, const char *key, const struct funct
 
 static void identity_json(struct json *json, const char *key, const struct function *function)
 {
-	open_identity(json, key, function);
+	json_open(json, key, '{');
+	function_json(json, function);
 	json_close(json, '}');
 }
 
 static void open_function(struct json *json, const struct view *view, uint32_t pair)
 {
-	open_identity(json, NULL, overlay_function(view->overlay, pair));
+	json_open(json, NULL, '{');
+	function_json(json, overlay_function(view->overlay, pair));
 }
 
 static void sides_json(struct json *json, const struct metric_pair *metric,

@@ -99,6 +99,7 @@ struct perun_error *latencies_json(struct json *json, const struct perun_profile
 
 /** The members that describe @run. */
 void run_json(struct json *json, const struct run *run);
+void function_json(struct json *json, const struct function *function);
 void judgement_json(struct json *json, const struct judgement *judgement);
 
 /** One row per generation of a name, or one per run. */
