@@ -138,7 +138,7 @@ static struct perun_error *fill_group(void *context, size_t index, struct cell *
 	cells[4].style = verdict_style(judgement->verdict);
 	if (judgement->low < judgement->high && group->means[BASE] > 0)
 		snprintf(cells[5].number.text, sizeof(cells[5].number.text), "%+.1f..%+.1f%%",
-			 100 * judgement->low / group->means[BASE],
+			 100 * possible_low(judgement, group->means[BASE]) / group->means[BASE],
 			 100 * judgement->high / group->means[BASE]);
 	verdict_cell(&cells[6], judgement);
 	return NULL;

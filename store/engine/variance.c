@@ -189,6 +189,26 @@ static double fit_common(const struct series *series, const struct moments *all)
 	return count > 1 ? fmax(products / (count * (count - 1)) / freedom_of(series), 0) : 0;
 }
 
+/*
+ * A lone run borrows the other side's noise, in proportion to its cost. If that cost is high, its
+ * error would grow as fast as the change, which could then never stand out. So the test is that of
+ * the ratio, whose noise goes with the logarithmic mean of the two costs.
+ */
+static double inner_error_of(const struct series *series, const struct moments *seen, double factor,
+			     double noise)
+{
+	enum side high = seen->mean[TARGET] > seen->mean[BASE] ? TARGET : BASE;
+	double change = seen->mean[high] - seen->mean[!high], variance = 0;
+	if (series->runs[high] > 1 || seen->mean[!high] <= 0 || change <= 0)
+		return 0;
+	double between = change / log1p(change / seen->mean[!high]);
+	for (int side = BASE; side < SIDES; side++)
+		variance += fmax(factor * (seen->counting[side] + noise * square(between)),
+				 seen->counting[side]) /
+			    series->runs[side];
+	return sqrt(variance);
+}
+
 static struct estimate moderate(const struct series *series, const struct moments *seen,
 				const struct prior *prior)
 {
@@ -209,7 +229,9 @@ static struct estimate moderate(const struct series *series, const struct moment
 	shared = variance > 0 ? fmin(shared / variance, 1) : 0;
 	return (struct estimate){ { seen->mean[BASE], seen->mean[TARGET] },
 				  sqrt(variance),
-				  1 / (square(shared) / own + (1 - square(shared)) / all) };
+				  1 / (square(shared) / own + (1 - square(shared)) / all),
+				  fmin(inner_error_of(series, seen, factor, prior->noise),
+				       sqrt(variance)) };
 }
 
 struct perun_error *estimate_by_runs(const struct series *series, struct estimate *ret)

@@ -7,6 +7,8 @@ struct estimate {
 	double mean[SIDES];
 	double error;	/* the standard error of their difference */
 	double freedom; /* of that error; INFINITY if it is known, not estimated */
+	/** If not 0, a smaller error that holds towards no change, and so for the test. */
+	double inner_error;
 };
 
 /** The error from the luck of sampling alone. */

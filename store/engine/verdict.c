@@ -119,6 +119,11 @@ static double change_in(const struct estimate *estimate)
 	return estimate->mean[TARGET] - estimate->mean[BASE];
 }
 
+static double inner_error(const struct estimate *estimate)
+{
+	return estimate->inner_error > 0 ? estimate->inner_error : estimate->error;
+}
+
 static double p_value(const struct trial *trial, size_t index)
 {
 	const struct series *series = trial->series;
@@ -129,7 +134,7 @@ static double p_value(const struct trial *trial, size_t index)
 		size -= series->quantum[side][index] / series->runs[side] / 2;
 	if (size <= 0 || trial->method == METHOD_NONE)
 		return 1;
-	return estimate->error > 0 ? student_p(size / estimate->error, estimate->freedom) : 0;
+	return estimate->error > 0 ? student_p(size / inner_error(estimate), estimate->freedom) : 0;
 }
 
 static int compare_doubles(const void *a, const void *b)
@@ -178,8 +183,13 @@ static void conclude(struct trial *trial, size_t index, struct judgement *judgem
 	double margin = estimate->error > 0
 				? quantile(trial, CONFIDENCE_P, estimate->freedom) * estimate->error
 				: 0;
-	*judgement = (struct judgement){ VERDICT_UNCLEAR,   trial->method, change - margin,
-					 change + margin,   judgement->p,  0,
+	double inwards = margin > 0 ? margin * inner_error(estimate) / estimate->error : 0;
+	*judgement = (struct judgement){ VERDICT_UNCLEAR,
+					 trial->method,
+					 change - (change > 0 ? inwards : margin),
+					 change + (change > 0 ? margin : inwards),
+					 judgement->p,
+					 0,
 					 trial->is_adjusted };
 	if (trial->method == METHOD_NONE) {
 		judgement->low = judgement->high = NAN;

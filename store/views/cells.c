@@ -77,18 +77,26 @@ struct cell *verdict_cell(struct cell *cell, const struct judgement *judgement)
 	return cell + 1;
 }
 
+double possible_low(const struct judgement *judgement, double base)
+{
+	return base > 0 && judgement->high > -base ? fmax(judgement->low, -base) : judgement->low;
+}
+
 struct cell *interval_cell(struct cell *cell, const struct metric_pair *metric, int64_t base,
 			   const struct judgement *judgement)
 {
-	double percent = fabs(metric_mean(metric, BASE, base)) / 100,
-	       widest = fmax(fabs(judgement->low), fabs(judgement->high));
+	double mean = metric_mean(metric, BASE, base), percent = fabs(mean) / 100,
+	       low = possible_low(judgement, mean), widest = fmax(fabs(low), fabs(judgement->high));
 	cell->style = STYLE_DIM;
 	if (!(judgement->low < judgement->high))
 		return cell + 1;
 	if (widest < 1000 * percent)
 		snprintf(cell->number.text, sizeof(cell->number.text),
-			 widest < 10 * percent ? "%+.1f..%+.1f%%" : "%+.0f..%+.0f%%",
-			 judgement->low / percent, judgement->high / percent);
+			 widest < 10 * percent ? "%+.1f..%+.1f%%" : "%+.0f..%+.0f%%", low / percent,
+			 judgement->high / percent);
+	else if (mean > 0 && low >= mean)
+		snprintf(cell->number.text, sizeof(cell->number.text), "%.0f..%.0fx",
+			 1 + low / mean, 1 + judgement->high / mean);
 	else
 		snprintf(cell->number.text, sizeof(cell->number.text), "+-%.40s",
 			 format_amount((judgement->high - judgement->low) / 2,

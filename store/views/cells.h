@@ -55,3 +55,6 @@ struct perun_error *print_limited(const struct terminal *terminal,
 				  const struct table_column *columns, size_t column_count,
 				  size_t rows, size_t limit, fill_row *fill,
 				  void *context) MUST_CHECK;
+
+/** The low end of the interval, for people: a cost of @base cannot fall by more than that. */
+double possible_low(const struct judgement *judgement, double base);

@@ -46,7 +46,10 @@ struct finding_text finding_text(const struct finding *finding)
 		metric_change(metric, finding->values[BASE], finding->values[TARGET]));
 	if (judgement->low < judgement->high)
 		snprintf(text.interval.text, sizeof(text.interval.text), "%s to %s",
-			 format_change(judgement->low, unit).text,
+			 format_change(possible_low(judgement, metric_mean(metric, BASE,
+									   finding->values[BASE])),
+				       unit)
+				 .text,
 			 format_change(judgement->high, unit).text);
 	if (finding->error_kind)
 		snprintf(text.verdict.text, sizeof(text.verdict.text), "new %s",

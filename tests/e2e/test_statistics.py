@@ -1,7 +1,9 @@
 """Verdicts and intervals, by each noise model."""
 
 import json
+import math
 import random
+import re
 import statistics
 
 import pytest
@@ -119,3 +121,20 @@ def test_namesakes_from_other_collectors_are_not_compared(perun):
     line = perun.refuses("diff", perun.write("a", f"# callgrind format\n{counts}"),
                          perun.write("b", f"desc: I1 cache: 8 B\n{counts}summary: 5\n"))
     assert "Ir is from callgrind in the base and from cachegrind in the target" in line
+
+
+def test_a_lone_run_is_tested_by_its_ratio(perun):
+    base, target = [1000, 1100, 950], 49000
+    row = stored(perun, TIMED, base, [target])
+    noise = statistics.stdev(base) / statistics.mean(base)
+    t = math.log(target / statistics.mean(base)) / (noise * (1 / 3 + 1) ** 0.5)
+    assert row["p"] == approx(1 - t / (2 + t * t) ** 0.5)  # Student's, at 2 degrees of freedom
+    assert row["verdict"] == "worse" and 0 < row["low"] < target - 1017 < row["high"]
+    assert re.search(r" \d\d\.\.\d\dx  worse", perun("diff", "base", "target").stdout)
+    perun("check", "base", "target", status=1)
+
+
+def test_no_cost_is_shown_to_fall_below_nothing(perun):
+    add(perun, "base", "f 3\ng 100\n")
+    add(perun, "target", "g 100\n")
+    assert " -100..+13%" in perun("diff", "base", "target").stdout  # -3 + 1.96 * sqrt(3)

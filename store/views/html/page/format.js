@@ -92,10 +92,14 @@ export function intervalText(judgement, unit) {
   const { low, high, base } = judgement ?? { low: null, high: null, base: 0 };
   if (low === null || high === null || !(low < high)) return "";
   const percent = Math.abs(base) / 100;
-  const widest = Math.max(Math.abs(low), Math.abs(high));
+  // A cost cannot fall by more than there is.
+  const least = base > 0 && high > -base ? Math.max(low, -base) : low;
+  const widest = Math.max(Math.abs(least), Math.abs(high));
+  if (widest >= 1000 * percent && base > 0 && low >= base)
+    return `${Math.round(1 + low / base)} to ${Math.round(1 + high / base)}×`;
   if (widest >= 1000 * percent) return `±${amountText((high - low) / 2, unit)}`;
   const decimals = widest < 10 * percent ? 1 : 0;
-  return `${signed(low / percent, decimals)} to ${signed(high / percent, decimals)}%`;
+  return `${signed(least / percent, decimals)} to ${signed(high / percent, decimals)}%`;
 }
 
 /**
