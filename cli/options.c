@@ -155,6 +155,7 @@ static struct perun_error *check_values(const struct command *command, struct ar
 						   : arguments->no_lines || command->needs_no_lines
 							   ? DEBUG_NONE
 							   : DEBUG_OWN;
+	arguments->open.filter.metric = arguments->metric;
 	size_t from_stdin = 0;
 	for (size_t i = 0; !command->runs_program && i < arguments->operand_count; i++)
 		from_stdin += !strcmp(arguments->operands[i], "-");

@@ -15,13 +15,19 @@ int64_t stated_duration(const struct perun_profile *profile, const struct field 
 	return -1;
 }
 
-uint32_t async_id_of(const struct perun_profile *profile, const struct field *fields, size_t count)
+uint32_t text_field(const struct perun_profile *profile, const struct field *fields, size_t count,
+		    const char *key)
 {
 	for (size_t i = 0; i < count; i++)
 		if (fields[i].type == FIELD_TEXT &&
-		    span_is(profile->texts.strings.at[fields[i].key], ASYNC_ID_FIELD))
+		    span_is(profile->texts.strings.at[fields[i].key], key))
 			return (uint32_t)fields[i].value;
 	return 0;
+}
+
+uint32_t async_id_of(const struct perun_profile *profile, const struct field *fields, size_t count)
+{
+	return text_field(profile, fields, count, ASYNC_ID_FIELD);
 }
 
 struct perun_error *event_durations(const struct perun_profile *profile, int64_t **ret)

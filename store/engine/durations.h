@@ -7,6 +7,10 @@
 /** One for each event, or -1 if it has none. The caller frees them. */
 struct perun_error *event_durations(const struct perun_profile *profile, int64_t **ret) MUST_CHECK;
 
+/** The text that @fields have for @key, or 0. */
+uint32_t text_field(const struct perun_profile *profile, const struct field *fields, size_t count,
+		    const char *key);
+
 /** The text that is the id of an async slice, or 0. */
 uint32_t async_id_of(const struct perun_profile *profile, const struct field *fields, size_t count);
 

@@ -5,6 +5,7 @@
 #include "engine/folded_path.h"
 #include "engine/names.h"
 #include "engine/query/where.h"
+#include "engine/slice_costs.h"
 
 void filter_release(struct filter *filter)
 {
@@ -180,12 +181,15 @@ static struct perun_error *select_tasks(const pattern_vec *patterns,
 }
 
 static struct perun_error *check_times(struct perun_builder *builder,
-				       const struct perun_profile *profile, const char *option)
+				       const struct perun_profile *profile,
+				       const struct slice_costs *slices, const char *option)
 {
-	if (!profile->samples.count)
+	if (!profile->samples.count && !slices->knows_any)
 		return fail("it has no timed samples; leave out %s", option);
 	AUTO_FREE bool *timed = NULL;
 	TRY(ALLOCATE(timed, profile->metrics.count));
+	if (slices->knows_any)
+		memcpy(timed, slices->is_known.at, profile->metrics.count);
 	vec_for_each(sample, &profile->samples)
 		timed[sample->metric] = true;
 	vec_for_each(metric, &profile->metrics)
@@ -240,8 +244,11 @@ static struct perun_error *add_selected(const struct filter *filter, struct wher
 	AUTO_FREE bool *stacks = NULL;
 	AUTO_FREE bool *hidden = NULL;
 	bool by_time = filter->by_time || (where && where_uses_time(where));
+	SCOPED(slice_costs) slices = { 0 };
+	if (filter->by_time && !(where && where_uses_time(where)))
+		TRY(slice_costs_find(profile, filter->from, filter->until, &slices));
 	if (by_time)
-		TRY(check_times(builder, profile,
+		TRY(check_times(builder, profile, &slices,
 				filter->by_time ? "--time" : "the time or CPU in --where"));
 	if (filter->expand_inlined && !profile_has_inlined(profile))
 		TRY(profile_warn(
@@ -267,6 +274,7 @@ static struct perun_error *add_selected(const struct filter *filter, struct wher
 		.by_time = by_time,
 		.from = filter->from,
 		.until = filter->by_time ? filter->until : INT64_MAX,
+		.timed_costs = slices.by_metric.at,
 		.accepts = where ? where_accepts : NULL,
 		.context = where,
 		.accepts_by_stack = where && where_uses_stacks(where),
@@ -290,7 +298,8 @@ struct perun_error *filter_add_profile(const struct filter *filter, struct perun
 		return add_selected(filter, NULL, builder, profile);
 	AUTO(perun_profile) *physical = NULL;
 	AUTO(where) *where = NULL;
-	TRY(error_wrap(where_create(filter->where, profile, !filter->expand_inlined, &where),
+	TRY(error_wrap(where_create(filter->where, filter->metric, profile, !filter->expand_inlined,
+				    &where),
 		       "--where"));
 	/* The cost of a stack is spread over the functions that are inlined into it. */
 	if (where_uses_costs(where) && !filter->expand_inlined && profile_has_inlined(profile)) {
@@ -299,7 +308,7 @@ struct perun_error *filter_add_profile(const struct filter *filter, struct perun
 		TRY(builder_add_profile(copy, profile, &(struct selection){ 0 }));
 		TRY(builder_finish_copy(TAKE(copy), &physical));
 		where_free(TAKE(where));
-		TRY(where_create(filter->where, profile = physical, true, &where));
+		TRY(where_create(filter->where, filter->metric, profile = physical, true, &where));
 	}
 	TRY(add_selected(filter, where, builder, profile));
 	return where_finish(where, builder->profile);

@@ -7,12 +7,13 @@
 typedef VEC(const char *) pattern_vec;
 
 struct filter {
-	pattern_vec threads, processes;	   /* these may be ids too */
-	pattern_vec tasks;		   /* keep what happened inside such a task */
-	pattern_vec focus;		   /* keep the stacks that have such a function */
-	pattern_vec exclude;		   /* drop the stacks that have one */
-	pattern_vec hide;		   /* drop such frames, and keep their cost */
-	const char *where;		   /* a condition as in a query, or NULL */
+	pattern_vec threads, processes; /* these may be ids too */
+	pattern_vec tasks;		/* keep what happened inside such a task */
+	pattern_vec focus;		/* keep the stacks that have such a function */
+	pattern_vec exclude;		/* drop the stacks that have one */
+	pattern_vec hide;		/* drop such frames, and keep their cost */
+	const char *where;		/* a condition as in a query, or NULL */
+	const char *metric; /* what 'self' and 'value' are in that; NULL for the first */
 	bool expand_inlined, keep_inlined; /* the first prevails */
 	bool fold_recursion, hide_templates;
 	bool by_time;

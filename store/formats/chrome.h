@@ -12,7 +12,6 @@ enum {
 #define CHROME_MAX_TIME ((INT64_C(1) << 62) - 1)
 
 /* Ahead of its arguments, an event may have the fields category, async id and counter. */
-#define CHROME_CATEGORY "category"
 #define CHROME_COUNTER "is_counter"
 
 /* The categories of what we write. */

@@ -214,7 +214,7 @@ struct perun_error *chrome_add_event(struct chrome_reader *reader, struct event 
 	TRY(chrome_thread(reader, place->thread, &event.thread));
 	TRY(builder_event(builder, event));
 	if (owner->category)
-		TRY(builder_named_field(builder, CHROME_CATEGORY, FIELD_TEXT, owner->category));
+		TRY(builder_named_field(builder, CATEGORY_FIELD, FIELD_TEXT, owner->category));
 	if (owner->async_id)
 		TRY(builder_named_field(builder, ASYNC_ID_FIELD, FIELD_TEXT, owner->async_id));
 	for (uint32_t i = 0; source && i < source->field_count; i++)

@@ -53,7 +53,7 @@ static void write_event(struct chrome_writer *writer, const struct event *event)
 	const char *async_id = NULL;
 	const struct field *duration = NULL;
 	if (event->kind != PERUN_SWITCH) {
-		const char *category = take_text(&fields, CHROME_CATEGORY);
+		const char *category = take_text(&fields, CATEGORY_FIELD);
 		head.category = category ? category : CHROME_PLAIN;
 		async_id = take_text(&fields, ASYNC_ID_FIELD);
 		head.phase = (async_id ? "ben" : "BEI")[event->kind];

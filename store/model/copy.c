@@ -214,9 +214,13 @@ static bool sites_from_samples(const struct copier *copier)
 static struct perun_error *copy_costs(struct copier *copier, uint32_t index)
 {
 	const struct metric *metric = &copier->from->metrics.at[index];
-	if ((metric->derived && !copier->ends_tallies) || copier->selection->by_time)
+	const struct selection *selection = copier->selection;
+	if ((metric->derived && !copier->ends_tallies) ||
+	    (selection->by_time && !selection->timed_costs))
 		return NULL;
-	vec_for_each(old, &metric->costs) {
+	const cost_vec *costs =
+		selection->by_time ? &selection->timed_costs[index] : &metric->costs;
+	vec_for_each(old, costs) {
 		struct cost cost = *old;
 		if (!keeps(copier, cost.place, cost.thread))
 			continue;

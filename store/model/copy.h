@@ -28,6 +28,7 @@ struct selection {
 	const bool *hidden;  /* by function: leave its frames out, so its caller gets its cost */
 	bool by_time;	     /* take costs from the samples at times in [from, until) */
 	int64_t from, until;
+	const cost_vec *timed_costs; /* by metric: more costs of that time; may be NULL */
 	/** A further test, or NULL. With @accepts_by_stack it reads more than the thread. */
 	bool (*accepts)(void *context, const struct occasion *occasion);
 	void *context;

@@ -7,3 +7,5 @@
 #define CUT_OFF_FIELD "cut_off"
 /** The text that pairs an enter with its exit, which may then be in another thread. */
 #define ASYNC_ID_FIELD "async_id"
+/** Async slices nest only within one of these. */
+#define CATEGORY_FIELD "category"

@@ -238,3 +238,17 @@ def test_damage_is_refused(perun, text, message):
 def test_the_limit_on_depth(plain_perun):
     text = "[" + '{"ph":"B","ts":1},' * 100001
     assert "deeper than the limit" in plain_perun.refuses("report", "-", input=text)
+
+
+def test_a_time_range_cuts_slices(perun):
+    path = trace(perun, [*NESTED, event("X", "late", 20, 5), event("X", "over", 22, 8),
+                         event("b", "load", 1, cat="net", id=1),
+                         event("e", "load", 9, cat="net", id=1),
+                         event("B", "unclosed", 0, tid=2)])
+    view = "--time", "2us..24us", path
+    assert perun.folded(*view) == {"a": 6500, "a;b": 1500, "late": 2000, "over": 2000,
+                                   "unclosed": 22000}
+    assert perun.folded("-m", "async_time", *view) == {"load": 7000}
+    assert perun.folded("-m", "calls", *view) == {"late": 1, "over": 1}
+    assert perun.folded("--focus", "b", *view) == {"a;b": 1500}
+    assert perun.folded("--time", "0s..", path) == perun.folded(path)

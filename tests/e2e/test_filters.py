@@ -79,3 +79,9 @@ def test_leaving_nothing_is_a_warning(perun, command, options):
     ("--time", "0..1", "--time"), ("--thread", "1", "threads"), ("--process", "x", "processes")])
 def test_filter_for_what_the_run_lacks(perun, option, value, cause):
     assert cause in perun.refuses("report", option, value, "-", input="f 1\n")
+
+
+def test_where_reads_the_chosen_metric(perun):
+    path = perun.write("callgrind.out", "events: Ir Dr\nfn=f\n1 100 1\nfn=g\n1 1 100\n")
+    assert perun.folded("--where", "self > 50", path) == {"f": 100}
+    assert perun.folded("--where", "self > 50", "--metric", "Dr", path) == {"g": 100}

@@ -64,8 +64,9 @@ static const struct source_kind occasion_source = {
 	.find_rows = make_row,
 };
 
-struct perun_error *where_create(const char *text, const struct perun_profile *profile,
-				 bool skips_inlined, struct where **ret)
+struct perun_error *where_create(const char *text, const char *metric,
+				 const struct perun_profile *profile, bool skips_inlined,
+				 struct where **ret)
 {
 	AUTO(where) *where = NULL;
 	struct scanner scanner;
@@ -73,6 +74,9 @@ struct perun_error *where_create(const char *text, const struct perun_profile *p
 	TRY(ALLOCATE(where->pipeline, 1));
 	where->pipeline->source =
 		(struct source){ &occasion_source, profile, .skips_inlined = skips_inlined };
+	/* A run that lacks it has no part in what is shown. */
+	uint32_t chosen = metric ? profile_find_metric(profile, metric) : NONE;
+	where->pipeline->source.default_metric = chosen == NONE ? 0 : chosen;
 	SCOPED(parser) parser = { &scanner, &where->host, where->pipeline };
 	TRY(scanner_start(&scanner, text, &where->host.strings));
 	TRY(parser_start(&parser));

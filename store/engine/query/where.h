@@ -5,9 +5,10 @@
 
 struct where;
 
-/** Compile @text for @profile, which is of one run and must outlive it. */
-struct perun_error *where_create(const char *text, const struct perun_profile *profile,
-				 bool skips_inlined, struct where **ret) MUST_CHECK;
+/** Compile @text for @profile, which is of one run and must outlive it. @metric may be NULL. */
+struct perun_error *where_create(const char *text, const char *metric,
+				 const struct perun_profile *profile, bool skips_inlined,
+				 struct where **ret) MUST_CHECK;
 void where_free(struct where *where);
 DEFINE_AUTO(where, where_free)
 
