@@ -8,6 +8,7 @@
 void stat_counters_release(struct stat_counters *counters)
 {
 	vec_release(&counters->readings);
+	vec_release(&counters->last_output);
 	string_pool_release(&counters->not_counted.events);
 	string_pool_release(&counters->not_supported.events);
 	string_pool_release(&counters->multiplexed.events);
@@ -16,6 +17,7 @@ void stat_counters_release(struct stat_counters *counters)
 void stat_start_output(struct stat_counters *counters)
 {
 	counters->output++;
+	counters->follows_intervals = false;
 	counters->interval_start = counters->interval_end = 0;
 	counters->last_name = NULL;
 }
@@ -112,11 +114,25 @@ static int compare_readings(const void *first, const void *second)
 
 static void follow_interval(struct stat_counters *counters, int64_t end)
 {
-	if (end < counters->interval_end)
+	if (end < counters->interval_end || counters->follows_intervals)
 		stat_start_output(counters);
 	if (end > counters->interval_end)
 		counters->interval_start = counters->interval_end;
 	counters->interval_end = end;
+}
+
+/* perf lists all threads of one event together, and another execution has other threads. */
+static struct perun_error *follow_threads(struct stat_counters *counters,
+					  struct stat_reading *reading)
+{
+	TRY(vec_resize(&counters->last_output, counters->builder->profile->metrics.count));
+	uint32_t *last = &counters->last_output.at[reading->metric];
+	if (*last == counters->output + 1 &&
+	    vec_last(&counters->readings)->metric != reading->metric)
+		stat_start_output(counters);
+	reading->output = counters->output;
+	*last = counters->output + 1;
+	return NULL;
 }
 
 struct perun_error *stat_add_line(struct stat_counters *counters, const struct stat_line *line)
@@ -126,8 +142,12 @@ struct perun_error *stat_add_line(struct stat_counters *counters, const struct s
 	counters->last_name = NULL;
 	if (line->time >= 0)
 		follow_interval(counters, line->time);
-	else if (counters->interval_end && !span_is(line->unit, "seconds"))
-		return NULL; /* --summary adds up the intervals, as we do */
+	if (line->time < 0 && counters->interval_end) {
+		stat_start_output(counters);
+		counters->follows_intervals = true;
+	}
+	if (counters->follows_intervals && line->state != STAT_COUNTED)
+		return NULL; /* the intervals have said so */
 
 	struct perun_builder *builder = counters->builder;
 	struct metric kind = { .source = builder_run(builder)->facts[RUN_SOURCE],
@@ -147,6 +167,9 @@ struct perun_error *stat_add_line(struct stat_counters *counters, const struct s
 	TRY(profile_keep(builder->profile, convert_unit(line, &reading.value), &kind.unit));
 	TRY(builder_metric(builder, &kind, &reading.metric));
 	TRY(locate(builder, line, &reading));
+	if (line->is_thread && line->time < 0 && !is_of_whole_run(line->event))
+		TRY(follow_threads(counters, &reading));
+	reading.may_be_summary = counters->follows_intervals;
 	if (line->is_thread && is_of_whole_run(line->event) && counters->readings.count &&
 	    !compare_readings(vec_last(&counters->readings), &reading))
 		return NULL;
@@ -202,6 +225,31 @@ static struct series merge_repeats(struct reading_range *range)
 	return repeats;
 }
 
+/*
+ * --summary adds up the intervals, as we do. What follows them and has another total is an output
+ * of its own. Counts that perf has scaled up differ from their sum, so they cannot be told apart.
+ */
+static void drop_summaries(struct reading_range *range, const struct metric *metric, bool is_scaled)
+{
+	long double rounding = strcmp(metric->unit, "ns") ? 0.005L : 5000, before = 0, slack = 0;
+	struct stat_reading *kept = range->start;
+	for (struct stat_reading *first = kept, *end = first; first < range->end; first = end) {
+		long double total = 0;
+		for (; end < range->end && end->output == first->output; end++)
+			total += end->value;
+		bool is_summary = first->may_be_summary && kept > range->start &&
+				  kept[-1].output + 1 == first->output &&
+				  (is_scaled || fabsl(total - before) <= slack);
+		before = total;
+		slack = total / 100 + rounding * (long double)(end - first + 1);
+		if (!is_summary)
+			kept = (struct stat_reading *)memmove(
+				       kept, first, (size_t)(end - first) * sizeof(*first)) +
+			       (end - first);
+	}
+	range->end = kept;
+}
+
 static struct series totals_by_output(struct reading_range range)
 {
 	struct series outputs = { 0 };
@@ -231,11 +279,14 @@ static int scale_for(const struct metric *metric, struct reading_range range, st
 	return scale;
 }
 
-static struct perun_error *add_counter(struct perun_builder *builder, struct reading_range range)
+static struct perun_error *add_counter(struct perun_builder *builder, struct reading_range range,
+				       bool is_scaled)
 {
 	uint32_t index = range.start->metric;
 	struct metric *metric = &builder->profile->metrics.at[index];
-	struct series repeats = merge_repeats(&range), outputs = totals_by_output(range);
+	struct series repeats = merge_repeats(&range);
+	drop_summaries(&range, metric, is_scaled);
+	struct series outputs = totals_by_output(range);
 	metric->scale = scale_for(metric, range, outputs);
 	for (const struct stat_reading *at = range.start; at < range.end; at++) {
 		long double value = roundl(at->value * (long double)power_of_ten(metric->scale) /
@@ -308,7 +359,7 @@ struct perun_error *stat_finish(struct stat_counters *counters)
 		range.start = range.end;
 		while (range.end < end && range.end->metric == range.start->metric)
 			range.end++;
-		TRY(add_counter(counters->builder, range));
+		TRY(add_counter(counters->builder, range, counters->multiplexed.lines));
 	}
 	return report_faults(counters);
 }

@@ -10,6 +10,7 @@ struct stat_reading {
 	int64_t start;	 /* of its interval, or -1 */
 	uint32_t place;	 /* a string */
 	uint32_t thread;
+	bool may_be_summary; /* it has no time, and follows intervals */
 	long double value;
 	double spread;
 };
@@ -24,6 +25,8 @@ struct stat_counters {
 	struct perun_builder *builder;
 	VEC(struct stat_reading) readings;
 	uint32_t output;
+	VEC(uint32_t) last_output; /* by metric: 1 plus the last that had it */
+	bool follows_intervals;
 	int64_t interval_start, interval_end; /* the end is 0 before the output's first */
 	struct stat_fault not_counted, not_supported, multiplexed;
 	double least_running;

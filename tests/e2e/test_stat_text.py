@@ -200,3 +200,22 @@ def test_counters_beside_samples(perun):
     assert "--metric" in perun("report", "both").stdout
     assert "work" in perun("report", "--metric", "perf:cycles", "both").stdout
     assert totals(perun.json("report", "both"))["perf-stat:cycles"] == 7
+
+
+INTERVALS = "     1.000100000;10;;faults;5;100.00;;\n     2.000100000;20;;faults;5;100.00;;\n"
+
+
+@pytest.mark.parametrize("after, mean", [
+    ("30;;faults;5;100.00;;\n", 30), ("70;;faults;5;100.00;;\n", 50),
+    ("30;;faults;5;100.00;;\n     3.000100000;90;;faults;5;100.00;;\n", 60),
+    (table("     70      faults"), 50),
+])
+def test_what_follows_intervals_is_their_summary_only_if_it_is_their_sum(perun, after, mean):
+    assert totals(read(perun, INTERVALS + after))["faults"] == mean
+
+
+def test_joined_outputs_of_other_threads_do_not_add_up(perun):
+    text = "".join(f"app-{first + i};{count};;{event};5;100.00;;\n"
+                   for first, count in ((100, 10), (200, 30))
+                   for event in ("faults", "cs") for i in range(2))
+    assert totals(read(perun, text)) == {"faults": 40, "cs": 40}
