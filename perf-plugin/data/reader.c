@@ -215,10 +215,32 @@ static struct perun_error *report_losses(struct perf_reader *reader)
 	return namer_finish(&reader->namer);
 }
 
+/* Those of raw_syscalls that a tracepoint of syscalls has told again have lost their names. */
+static void drop_twin_events(struct perf_reader *reader)
+{
+	struct perun_profile *profile = reader->builder->profile;
+	size_t events = 0, fields = 0;
+	for (size_t i = 0; i < profile->events.count; i++) {
+		struct event event = profile->events.at[i];
+		if (event.name == NONE)
+			continue;
+		size_t first = fields;
+		for (uint32_t field = 0; field < event.field_count; field++)
+			profile->fields.at[fields++] =
+				profile->fields.at[event.first_field + field];
+		event.first_field = (uint32_t)first;
+		profile->events.at[events++] = event;
+	}
+	profile->events.count = events;
+	profile->fields.count = fields;
+}
+
 struct perun_error *perf_reader_finish(struct perf_reader *reader)
 {
 	TRY(add_metrics(reader));
 	TRY(finish_samples(reader));
+	if (reader->has_twins)
+		drop_twin_events(reader);
 	return reader->events.events.count ? report_losses(reader) : NULL;
 }
 

@@ -76,6 +76,7 @@ struct perf_reader {
 
 	struct tep_handle *trace_formats;
 	VEC(struct tracepoint *) tracepoints;
+	bool has_twins;
 	/* Metrics that are made when first needed; until then 0, which an event's metric is. */
 	uint32_t off_cpu, syscall_latency;
 	uint64_t paired_switches;

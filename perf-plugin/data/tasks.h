@@ -12,6 +12,13 @@ struct pending_span {
 };
 
 /** A thread. The one whose tid is the pid also stands for the process. */
+/** The last entry or exit of a system call, while the other family of tracepoints may repeat it. */
+struct syscall_hit {
+	const struct tracepoint *tracepoint; /* or NULL */
+	int64_t number, latency;
+	size_t event;
+};
+
 struct task {
 	int32_t pid, tid;
 	uint32_t leader; /* the index of that one */
@@ -23,6 +30,7 @@ struct task {
 	const char *labelled_name, *labelled_process;
 
 	struct pending_span off_cpu, syscall;
+	struct syscall_hit last_hit;
 	bool exited;
 };
 

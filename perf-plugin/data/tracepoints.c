@@ -16,6 +16,7 @@ struct tracepoint {
 	enum tracepoint_role role;
 	uint32_t name; /* a text; 0 where the number of a system call is in a field */
 	const struct tep_format_field *subject; /* that field, or the next thread of a switch */
+	const struct tep_format_field *number;	/* of a system call, in both families */
 	struct trace_fields fields;
 };
 
@@ -84,6 +85,7 @@ static struct span choose_role(struct tracepoint *tracepoint, struct tep_event *
 									 : ROLE_MARKER;
 		span_drop_prefix(&name, "_");
 		tracepoint->subject = is_raw ? tep_find_field(format, "id") : NULL;
+		tracepoint->number = tep_find_field(format, is_raw ? "id" : "__syscall_nr");
 	}
 	return name;
 }
@@ -154,6 +156,35 @@ static struct perun_error *follow_role(struct perf_reader *reader,
 	return NULL;
 }
 
+/* raw_syscalls and syscalls both tell of one entry or exit. */
+static bool are_twins(const struct syscall_hit *first, const struct syscall_hit *second)
+{
+	return first->tracepoint && first->number == second->number &&
+	       first->tracepoint->role == second->tracepoint->role &&
+	       !first->tracepoint->subject != !second->tracepoint->subject;
+}
+
+/* Of twins, the one that names its arguments is kept. Sets *@latency if the other has had it. */
+static struct perun_error *meet_twin(struct perf_reader *reader, int32_t tid,
+				     struct syscall_hit hit, int64_t *latency, bool *is_kept)
+{
+	struct task *task;
+	TRY(task_find(&reader->tasks, -1, tid, &task));
+	struct syscall_hit *last = &task->last_hit;
+	if (!are_twins(last, &hit)) {
+		*last = hit;
+		return NULL;
+	}
+	last->tracepoint = NULL;
+	*is_kept = !hit.tracepoint->subject;
+	*latency = MAX(*latency, last->latency);
+	if (*is_kept) {
+		reader->builder->profile->events.at[last->event].name = NONE;
+		reader->has_twins = true;
+	}
+	return NULL;
+}
+
 struct perun_error *add_tracepoint(struct perf_reader *reader, const struct tracepoint *tracepoint,
 				   int32_t tid, const struct sample *sample, struct cursor raw)
 {
@@ -170,6 +201,13 @@ struct perun_error *add_tracepoint(struct perf_reader *reader, const struct trac
 	int64_t latency = -1;
 	if (tracepoint->role != ROLE_MARKER)
 		TRY(follow_role(reader, tracepoint, tid, sample, raw, &event, &latency));
+	struct syscall_hit hit = { tracepoint, .latency = latency,
+				   .event = reader->builder->profile->events.count };
+	bool is_kept = true;
+	if (tracepoint->number && trace_field_number(tracepoint->number, -1, raw, &hit.number))
+		TRY(meet_twin(reader, tid, hit, &latency, &is_kept));
+	if (!is_kept)
+		return NULL;
 	TRY(builder_event(reader->builder, event));
 	TRY(trace_fields_add(reader->builder, &tracepoint->fields, raw));
 	return latency < 0 ? NULL

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "perf-plugin/inside/relay.h"
 #include "views/messages.h"
 
 struct session session;
@@ -59,8 +60,10 @@ static struct perun_error *start_reader(void)
 {
 	struct perf_reader *reader = &session.reader;
 	int fd = find_recording();
-	if (fd < 0)
+	if (fd < 0) {
+		relay_start();
 		return perf_reader_start(reader, &(struct stat){ 0 });
+	}
 	AUTO_FREE char *path = NULL;
 	AUTO(input) *input = NULL;
 	SCOPED(record_source) source = { 0 };
@@ -70,6 +73,13 @@ static struct perun_error *start_reader(void)
 	builder_run(reader->builder)->date = input->file.st_mtime;
 	TRY(read_header(reader, &input, &source));
 	session.has_header = reader->events.events.count;
+	/* A pipe that was saved. Damage in it is for perf to find. */
+	for (struct record record = { .type = 1 }; source.may_be_cut && record.type;) {
+		struct perun_error *error = record_source_next(&source, &record);
+		if (error)
+			return error_forgive(error);
+	}
+	reader->losses.unfinished |= source.was_cut;
 	return NULL;
 }
 
@@ -93,6 +103,7 @@ static struct perun_error *store_run(int status)
 		return fail("perf passed on no samples; check its filters, or record for longer");
 	TRY(builder_loss(reader->builder, "interrupted", interrupted,
 			 "'perf script' was interrupted, so later samples may be missing"));
+	reader->losses.unfinished |= relay_was_cut();
 	TRY(perf_reader_finish(reader));
 	struct perun_profile *profile;
 	TRY(perun_builder_finish(TAKE(reader->builder), &profile));

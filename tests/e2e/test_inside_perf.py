@@ -127,6 +127,15 @@ def test_nothing_is_stored_when_perf_fails(perun, tmp_path, frames, way):
     assert "perf failed" in errors and not perun.store.exists()
 
 
+@each_way
+def test_a_pipe_that_is_cut_short_says_so(perun, tmp_path, frames, way):
+    content = perf.record(tmp_path / "pipe.data", "-g", frames, 5, pipe=True).read_bytes()
+    # Records are whole words, so this is within one.
+    for source, fed, is_cut in (("-", content, False), ("-", content[:-3], True),
+                                (perun.write("cut.data", content[:-3]), b"", True)):
+        assert ("cut short" in inside_perf.run(perun, way, source, input=fed)) == is_cut
+
+
 def test_an_interrupted_run_says_so(perun, tmp_path, frames):
     content = perf.record(tmp_path / "pipe.data", "-g -m4", frames, 100, pipe=True).read_bytes()
     with subprocess.Popen(

@@ -76,6 +76,18 @@ def test_system_calls_are_paired_once(perun, recorded):
     assert "unpaired_syscall" not in losses(report)
 
 
+def test_a_call_that_both_families_tell_is_one_event(perun, recorded):
+    path = recorded / "calls.data"
+    hits = Counter(event for *_, event, _ in trace(path))
+    rows = perun.json("query", path, 'events | where kind in ("enter", "exit")')["rows"]
+    assert Counter(row["kind"] for row in rows) == {kind: hits[f"raw_syscalls:sys_{kind}"]
+                                                    for kind in ("enter", "exit")}
+    naps = [row["fields"] for row in rows if row["name"] == "clock_nanosleep"]
+    assert len(naps) == 2 * hits["syscalls:sys_enter_clock_nanosleep"] > 0
+    assert all("which_clock" in fields for fields in naps[::2])
+    assert all("latency" in fields for fields in naps[1::2])
+
+
 def test_fields_have_their_types(perun, recorded):
     found = markers(perun, recorded / "calls.data")
     executed, = (marker.fields for marker in found if marker.name == "sched:sched_process_exec")
