@@ -79,11 +79,12 @@ static struct perun_error *make_profile(struct grouper *grouper, enum side side,
 }
 
 /* It is the one that all runs together are compared by. */
-static struct perun_error *choose_common_metric(struct grouper *grouper, const char *name,
-						struct fleet_groups *groups)
+static struct perun_error *choose_common_metric(struct grouper *grouper, char **selectors,
+						const char *name, struct fleet_groups *groups)
 {
 	for (int side = BASE; side < groups->sides; side++)
-		TRY(make_profile(grouper, (enum side)side, NONE, &(size_t){ 0 }));
+		TRY(error_wrap(make_profile(grouper, (enum side)side, NONE, &(size_t){ 0 }), "%s",
+			       selectors[side]));
 	TRY(overlay_init(&grouper->overlay, grouper->profiles[BASE], grouper->profiles[TARGET],
 			 name));
 	const struct metric *metric = grouper->overlay.metrics.at->of[BASE];
@@ -167,7 +168,7 @@ struct perun_error *fleet_groups_build(struct client *client, char **selectors, 
 	if (ret->values.strings.count == 1 && !ret->values.strings.at->length)
 		return fail("none of these runs has the label '%s'; see 'perun fleet list --runs'",
 			    key);
-	TRY(choose_common_metric(&grouper, options->metric, ret));
+	TRY(choose_common_metric(&grouper, selectors, options->metric, ret));
 	size_t next[SIDES] = { 0 };
 	for (uint32_t id = 0; id < ret->values.strings.count; id++) {
 		TRY(vec_push(&ret->all, (struct fleet_group){ string_at(&ret->values, id) }));

@@ -199,7 +199,7 @@ struct perun_error *fleet_open_profile(struct profile_source *source, const char
 	side->client = &fleet->client;
 	TRY(catalogue_require(side->client, selector, catalogue));
 	size_t all = catalogue->runs.count, failed = catalogue_drop_failed(catalogue);
-	TRY(open_collectors(side, &profiles));
+	TRY(error_wrap(open_collectors(side, &profiles), "%s", selector));
 	TRY(profile_of_collectors(&profiles, selector, &options->filter, &profile));
 	TRY(warn_of_failed_runs(profile, failed, all));
 	vec_for_each(run, &catalogue->runs) {

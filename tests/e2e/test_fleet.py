@@ -166,6 +166,16 @@ def test_kinds_of_error_stay_apart(member):
     assert_as_local(member, "diff", "--focus", "g", "x", "y")
 
 
+def test_a_metric_in_two_units_names_the_selector(plain_member):
+    for unit in ("bytes", "count"):
+        profile = Crafted(f"space/{unit}").sample(["main"], 1)
+        plain_member("import", "--name", "odd", plain_member.write("a.pprof", bytes(profile)))
+    plain_member("fleet", "push", "odd")
+    for view in ([], ["--by", "name"]):
+        assert "odd: metric 'space' comes both in" in plain_member.refuses("fleet", "report",
+                                                                           *view, "odd")
+
+
 def test_runs_of_any_date_that_count_samples_in_other_ways(member):
     """Samples are a metric of their own, or are counted behind another, or not at all."""
     files = []
