@@ -114,7 +114,7 @@ struct command {
 	bool runs_program;
 	/** It shows files without storing them, so source lines would be looked up in vain. */
 	bool needs_no_lines;
-	const struct option_group *groups[7];
+	const struct option_group *groups[8];
 	/** If set, gives the groups that come before those, and NULL after the last. */
 	const struct own_options *(*own_options)(size_t index);
 	/** If set, it only stands for these, up to one without a name. Their names begin with its

@@ -1,5 +1,13 @@
 #include "cli/viewing.h"
 
+static const struct option_group annotate_options = {
+	"Within a function, on each side",
+	(const struct option_spec[]){
+		ANNOTATE_OPTIONS,
+		{ 0 },
+	},
+};
+
 const struct command diff_command = {
 	.name = "diff",
 	.operands = "BASE TARGET",
@@ -9,7 +17,7 @@ const struct command diff_command = {
 	.min_operands = 2,
 	.max_operands = 2,
 	.needs_no_lines = true,
-	.groups = { &view_options, &compare_options, &diffkemp_options, &html_options,
-		    &filter_options, &symbol_options, &common_options },
+	.groups = { &view_options, &compare_options, &annotate_options, &diffkemp_options,
+		    &html_options, &filter_options, &symbol_options, &common_options },
 	.run = run_view,
 };

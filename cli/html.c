@@ -26,7 +26,7 @@ struct perun_error *check_html_options(const struct arguments *arguments)
 	if (!annotate->pattern &&
 	    (annotate->sources.directories.count || annotate->sources.prefix_maps.count))
 		return fail(
-			"--source-dir and --prefix-map go with --html FILE, or in a report with --annotate FUNCTION");
+			"--source-dir and --prefix-map go with --html FILE, or with --annotate FUNCTION");
 	return NULL;
 }
 

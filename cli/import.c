@@ -1,5 +1,4 @@
 #include "access/upstream_import.h"
-#include "base/git_history.h"
 #include "cli/console.h"
 #include "cli/receipt.h"
 #include "cli/saving.h"
@@ -48,18 +47,6 @@ static struct perun_error *import_stores(const struct arguments *arguments,
 	say("added %zu run%s; the store already had %zu", counts.added, plural(counts.added),
 	    counts.known);
 	print_copied(arguments, counts.added, counts.known);
-	return NULL;
-}
-
-static struct perun_error *tie_to_commit(struct batch *batch, const char *revision)
-{
-	AUTO(repository) *repository = NULL;
-	struct commit_id commit;
-	TRY(repository_open(&repository));
-	TRY(repository_resolve(repository, revision, &commit));
-	batch->head.dirty = false;
-	batch->head_is_given = true;
-	memcpy(batch->head.commit, commit.hex, sizeof(batch->head.commit));
 	return NULL;
 }
 
@@ -119,8 +106,9 @@ static struct perun_error *import_files(const struct arguments *arguments,
 {
 	SCOPED(batch) batch = { 0 };
 	TRY(start_saving(&batch, arguments, store));
+	batch.head_is_given = arguments->commit;
 	if (arguments->commit)
-		TRY(tie_to_commit(&batch, arguments->commit));
+		TRY(head_of_revision(arguments->commit, &batch.head));
 	for (char **path = arguments->operands; *path; path++) {
 		struct imported_file file = { &batch, *path };
 		TRY(read_runs(*path, &arguments->open.read, &(struct run_sink){ add_run, &file }));

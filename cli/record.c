@@ -7,6 +7,7 @@
 
 struct record_choices {
 	const char *with, *versus;
+	pattern_vec commits;
 	bool start_paused;
 };
 
@@ -18,6 +19,8 @@ static const struct own_options options = {
 			  "perf (default), time, itt, llvm, valgrind, heap, gdb, callgrind, cachegrind, massif, dhat, memcheck"),
 		  OPTION_IN(record_choices, "versus", 0, "NAME", versus,
 			    "take turns with the command after '" SEPARATOR "', stored as NAME"),
+		  OPTION_IN(record_choices, "commit", 0, "REV", commits,
+			    "the commit that is measured; else HEAD; a second is for --versus"),
 		  OPTION_IN(record_choices, "start-paused", 0, NULL, start_paused,
 			    "with perf, valgrind, llvm or itt: count nothing until resumed"),
 		  { 0 },
@@ -82,6 +85,16 @@ static bool is_brief(const struct plan *plan)
 	return true;
 }
 
+static struct perun_error *find_commits(const pattern_vec *revisions, size_t sides,
+					struct git_head ret[2])
+{
+	if (revisions->count && revisions->count != MAX(sides, 1))
+		return fail("give one --commit for each command");
+	for (size_t i = 0; i < revisions->count; i++)
+		TRY(head_of_revision(revisions->at[i], &ret[i]));
+	return NULL;
+}
+
 static struct perun_error *run(struct arguments *arguments, struct perun_store *store, int *status)
 {
 	const struct record_choices *choices = values_of(arguments, &options)->values;
@@ -95,6 +108,9 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 		&recording, &plan, { arguments->name, choices->versus }, &arguments->figures
 	};
 	TRY(check_series(&request));
+	struct git_head heads[2];
+	TRY(find_commits(&choices->commits, recording.command_count, heads));
+	request.heads = choices->commits.count ? heads : NULL;
 	SCOPED(batch) batch = { store, arguments->name, .labels = &arguments->labels };
 	TRY(batch_start(&batch));
 	if (!recording.command_count && !recording.duration && !is_brief(&plan))

@@ -14,6 +14,7 @@ struct series_request {
 	const struct plan *plan;
 	const char *names[2]; /* by command; NULL for what suits the process that was recorded */
 	const pattern_vec *figures;
+	const struct git_head *heads; /* by command; NULL for the checkout's */
 };
 
 /** Store each run as it ends. *@status becomes that of a program that fails. */

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/record.h"
 #include "cli/record_summary.h"
+#include "engine/comparison.h"
 #include "record/outcome.h"
 #include "views/messages.h"
 
@@ -64,8 +65,14 @@ static struct perun_error *store(struct recorder *recorder, size_t side,
 				 struct profile_list *harvest)
 {
 	struct batch *batch = recorder->batch;
+	const char *other = recorder->request->names[!side];
 	batch->name = recorder->request->names[side];
+	if (recorder->request->heads)
+		batch->head = recorder->request->heads[side];
 	vec_for_each(profile, &harvest->all) {
+		if (other)
+			TRY(run_set_label((*profile)->runs.at, &(*profile)->strings,
+					  span_of(VERSUS_LABEL), span_of(other)));
 		const char *fallback = process_name(recorder->request->recording, *profile);
 		TRY(batch_add(batch, TAKE(*profile), span_of(fallback)));
 	}

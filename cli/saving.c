@@ -1,5 +1,7 @@
 #include "cli/saving.h"
 
+#include "base/git_history.h"
+
 const struct option_group saving_options = {
 	"Saving",
 	(const struct option_spec[]){
@@ -18,4 +20,15 @@ struct perun_error *start_saving(struct batch *batch, const struct arguments *ar
 	vec_for_each(text, &arguments->figures)
 		TRY(figures_parse(&batch->figures, span_of(*text), false));
 	return batch_start(batch);
+}
+
+struct perun_error *head_of_revision(const char *revision, struct git_head *ret)
+{
+	AUTO(repository) *repository = NULL;
+	struct commit_id commit;
+	TRY(repository_open(&repository));
+	TRY(repository_resolve(repository, revision, &commit));
+	ret->dirty = false;
+	memcpy(ret->commit, commit.hex, sizeof(ret->commit));
+	return NULL;
 }

@@ -8,3 +8,6 @@ extern const struct option_group saving_options;
 
 struct perun_error *start_saving(struct batch *batch, const struct arguments *arguments,
 				 struct perun_store *store) MUST_CHECK;
+
+/** For --commit. */
+struct perun_error *head_of_revision(const char *revision, struct git_head *ret) MUST_CHECK;

@@ -101,7 +101,8 @@ struct perun_error *subject_open(struct subject *subject, const struct arguments
 	struct open_options options = arguments->open;
 	options.filter.keep_inlined |= arguments->operand_count == SIDES && !arguments->exact;
 	/* Matching consults inlined frames. */
-	if (options.filter.keep_inlined && !arguments->no_lines && !options.filter.expand_inlined)
+	if (options.filter.keep_inlined && !arguments->no_lines &&
+	    options.read.symbols.debug_depth == DEBUG_NONE)
 		options.read.symbols.debug_depth = DEBUG_OWN;
 	for (size_t side = BASE; side < arguments->operand_count; side++) {
 		subject->view.names[side] = names[side];
@@ -136,6 +137,9 @@ struct perun_error *subject_overlay(struct subject *subject, const struct argume
 	SCOPED_VEC difference_vec differences = { 0 };
 	TRY(find_differences(&subject->overlay, &differences));
 	vec_for_each(difference, &differences) {
+		if (!strcmp(difference->what, "command") &&
+		    were_recorded_in_turns(&subject->overlay))
+			continue;
 		if (strcmp(difference->what, "event") != 0)
 			say("warning: the %s differs: '%s' before, '%s' after", difference->what,
 			    difference->of[BASE], difference->of[TARGET]);
@@ -151,9 +155,13 @@ struct perun_error *subject_overlay(struct subject *subject, const struct argume
 struct perun_error *run_view(struct arguments *arguments, struct perun_store *store, int *status)
 {
 	(void)status;
+	if (!arguments->annotate.pattern && arguments->annotate.instructions)
+		return fail("--asm goes with --annotate FUNCTION");
 	TRY(check_html_options(arguments));
 	if (arguments->html)
 		return run_html(arguments, store);
+	if (arguments->annotate.pattern)
+		return run_annotated(arguments, store);
 	struct terminal terminal = console_terminal(arguments->colour);
 	bool is_tree = arguments->top_down || arguments->bottom_up;
 	if (arguments->min_percent && !is_tree)

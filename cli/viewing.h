@@ -14,6 +14,11 @@ extern const struct option_group view_options, compare_options, diffkemp_options
 		OPTION("prefix-map", 0, "OLD=NEW", annotate.sources.prefix_maps, \
 		       "sources have moved like this; may be repeated")
 
+#define ANNOTATE_OPTIONS                                        \
+	OPTION("annotate", 0, "GLOB", annotate.pattern,         \
+	       "show such functions' own cost by source line"), \
+		OPTION("asm", 0, NULL, annotate.instructions, "show it by instruction")
+
 #define COMPARE_OPTIONS                                                                      \
 	OPTION("exact", 0, NULL, exact, "pair only functions and stacks that are the same"), \
 		OPTION("threshold", 0, "P", threshold,                                       \
@@ -60,6 +65,11 @@ bool is_same_file(const char *a, const char *b);
 struct perun_error *open_output(struct output_file *file, const char *path, const char *option,
 				const struct arguments *arguments,
 				struct perun_store *store) MUST_CHECK;
+
+/* annotating.c */
+
+struct perun_error *run_annotated(struct arguments *arguments,
+				  struct perun_store *store) MUST_CHECK;
 
 /* html.c */
 

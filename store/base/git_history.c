@@ -14,8 +14,15 @@ struct perun_error *repository_resolve(struct repository *git, const char *revis
 		return fail("revision '%s' needs a git repository, and this directory is in none",
 			    revision);
 	TRY(repository_find(git, revision, ret));
-	return *ret->hex ? NULL
-			 : fail("unknown revision '%s'; check its spelling, or fetch it", revision);
+	if (*ret->hex)
+		return NULL;
+	AUTO_FREE char *directory = NULL, *boundary = NULL;
+	TRY(git_common_directory(&directory));
+	TRY(format_string(&boundary, "%s/shallow", directory ? directory : ""));
+	return fail("unknown revision '%s'; %s", revision,
+		    directory && !access(boundary, F_OK)
+			    ? "this clone is shallow, so try 'git fetch --unshallow'"
+			    : "check its spelling, or fetch it");
 }
 
 /* Linking them would add the start of libgit2 and its TLS libraries to every command. */

@@ -1,6 +1,9 @@
 #include "engine/annotate.h"
 
+#include "base/git_history.h"
+#include "base/nearest.h"
 #include "base/sort.h"
+#include "engine/own_sources.h"
 #include "model/costs.h"
 
 enum {
@@ -11,14 +14,13 @@ struct annotator {
 	struct perun_profile *profile;
 	const struct annotate_options *options;
 	struct annotations *result;
-	/* The source file that was asked for last. */
-	const char *path;
-	struct source_file source;
+	struct own_sources sources;
+	const struct own_source *source; /* the one that was asked for last */
 };
 
 static void annotator_release(struct annotator *annotator)
 {
-	source_file_release(&annotator->source);
+	own_sources_release(&annotator->sources);
 }
 
 void annotations_release(struct annotations *annotations)
@@ -33,23 +35,25 @@ void annotations_release(struct annotations *annotations)
 
 static struct perun_error *open_source(struct annotator *annotator, const char *path)
 {
-	struct source_file *source = &annotator->source;
-	if (path == annotator->path)
+	const struct run *run = vec_last(&annotator->profile->runs);
+	if (annotator->source && path == annotator->source->path)
 		return NULL;
-	source_file_release(source);
-	annotator->path = path;
-	if (!*path)
-		return NULL;
-	TRY(source_file_open(&annotator->options->sources, path, source));
-	if (!source->path)
+	TRY(own_source_open(&annotator->sources, path, run, &annotator->source));
+	const struct source_file *file = &annotator->source->file;
+	if (!file->path && *path)
 		return profile_warn(annotator->profile,
 				    "source '%s' was not found; give --source-dir or --prefix-map",
 				    path);
-	if (source->date > vec_last(&annotator->profile->runs)->date)
+	if (annotator->source->may_have_moved)
 		return profile_warn(
 			annotator->profile,
 			"source '%s' is newer than the run, so its lines may have moved",
-			source->path);
+			file->path);
+	if (file->path && file->date > run->date)
+		return profile_warn(
+			annotator->profile,
+			"source '%s' is newer than the run, so it is shown as of commit %.*s",
+			file->path, SHORT_COMMIT, run->facts[RUN_COMMIT]);
 	return NULL;
 }
 
@@ -58,10 +62,10 @@ static struct perun_error *add_line(struct annotator *annotator, annotated_row_v
 {
 	const struct annotated_row *last = rows->count ? vec_last(rows) : NULL;
 	row.follows_gap = last && (last->file != row.file || last->line + 1 != row.line);
-	if (row.line - 1 >= annotator->source.lines.count)
+	if (row.line - 1 >= annotator->source->file.lines.count)
 		return vec_push(rows, row);
 	SCOPED_VEC byte_vec text = { 0 };
-	TRY(source_line_text(&annotator->source, row.line, &text));
+	TRY(source_line_text(&annotator->source->file, row.line, &text));
 	TRY(string_keep(&annotator->result->strings, span_of(text.at), &row.text));
 	return vec_push(rows, row);
 }
@@ -74,8 +78,9 @@ static struct perun_error *add_lines(struct annotator *annotator, const annotate
 	vec_for_each(row, costly) {
 		next = row != costly->at && row[-1].file == row->file ? next : 1;
 		TRY(open_source(annotator, row->file));
-		uint64_t end =
-			MIN((uint64_t)row->line + CONTEXT_LINES, annotator->source.lines.count) + 1;
+		uint64_t end = MIN((uint64_t)row->line + CONTEXT_LINES,
+				   annotator->source->file.lines.count) +
+			       1;
 		if (row + 1 < costly->at + costly->count && row[1].file == row->file)
 			end = MIN(end, row[1].line);
 		for (next = MAX(next, row->line - MIN(row->line, CONTEXT_LINES));
@@ -159,15 +164,18 @@ static struct perun_error *nothing_to_show(const struct perun_profile *profile, 
 			return fail(
 				"'%s' has no cost of its own; 'report --top-down --focus' shows where its cost is",
 				pattern);
-	return fail(
-		"no function is called '%s'; a pattern must match a whole name, and an inlined function needs --inline",
-		pattern);
+	struct nearest nearest = { span_of(pattern) };
+	vec_for_each(function, &profile->functions)
+		nearest_offer(&nearest, function->name);
+	return fail("no function is called '%s'; %sa pattern must match a whole name", pattern,
+		    nearest_guess(&nearest).text);
 }
 
 struct perun_error *annotate(struct perun_profile *profile, uint32_t metric,
 			     const struct annotate_options *options, struct annotations *ret)
 {
-	SCOPED(annotator) annotator = { profile, options, .result = ret };
+	SCOPED(annotator) annotator = { profile, options, .result = ret,
+					.sources = { &options->sources, .takes_any = true } };
 	AUTO_FREE bool *wanted = NULL;
 	TRY(ALLOCATE(wanted, profile->functions.count));
 	for (size_t i = 0; i < profile->functions.count; i++)

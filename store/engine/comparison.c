@@ -115,3 +115,14 @@ struct perun_error *find_differences(const struct overlay *overlay, difference_v
 		TRY(vec_push(ret, (struct difference){ "event", { base->label, target->label } }));
 	return NULL;
 }
+
+bool were_recorded_in_turns(const struct overlay *overlay)
+{
+	int sides = 0;
+	for (int side = BASE; side < SIDES && overlay->profiles[TARGET]; side++)
+		vec_for_each(label, &vec_last(&overlay->profiles[side]->runs)->labels)
+			sides += !strcmp(label->key, VERSUS_LABEL) &&
+				 span_is(span_of(vec_last(&overlay->profiles[!side]->runs)->name),
+					 label->value);
+	return sides == SIDES;
+}

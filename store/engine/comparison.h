@@ -23,3 +23,9 @@ struct difference {
 typedef VEC(struct difference) difference_vec;
 
 struct perun_error *find_differences(const struct overlay *overlay, difference_vec *ret) MUST_CHECK;
+
+/** On a run that took turns with another command: the name of that one's runs. */
+#define VERSUS_LABEL "versus"
+
+/** Whether the two sides were recorded against each other, so that their commands must differ. */
+bool were_recorded_in_turns(const struct overlay *overlay);

@@ -9,6 +9,7 @@ import pytest
 
 from support import perf
 from support import perf_data as data
+from support.repository import Repository
 from support.workloads import SOURCES, functions, output_of
 
 BUILDS = ["gcc -gdwarf-5", "gcc -gdwarf-4", "gcc -gdwarf-2 -ffunction-sections", "gcc -g -gz",
@@ -87,7 +88,9 @@ def test_split_dwarf(perun, tmp_path):
     program = compile_frames(tmp_path, "gcc -g -gsplit-dwarf")
     path = sample_each(perun, program, instructions(program, "leaf"))
     assert "leaf;wrapper;burn" in perun.folded("--inline", path)
-    assert any(row["line"] for row in annotation(perun, "burn", "--inline", path)["lines"])
+    inlined = annotation(perun, "burn", "--inline", path)
+    assert any(row["line"] for row in inlined["lines"])
+    assert annotation(perun, "burn", path) == inlined
 
 
 @pytest.fixture
@@ -148,7 +151,7 @@ def test_a_changed_source_is_flagged_and_stays_text(perun, stored, tmp_path):
 
 
 def test_what_cannot_be_annotated(perun, stored):
-    for options, cause in [("--annotate burn run", "--inline"), ("--asm run", "--annotate"),
+    for options, cause in [("--annotate bunr run", "whole name"), ("--asm run", "--annotate"),
                            ("--annotate leaf --prefix-map x run", "OLD=NEW"),
                            ("--annotate leaf --source-dir nowhere run", "nowhere"),
                            ("--inline --no-lines run", "choose one")]:
@@ -161,3 +164,19 @@ def test_no_lines(perun, stored, tmp_path):
     perun("import", "--name", "bare", "--no-lines", tmp_path / "perf.data")
     assert "no source lines" in perun("report", "--annotate", "leaf", "bare").stderr
     assert perun.folded("bare") == perun.folded("run")
+
+
+def test_each_side_of_a_diff_has_the_source_of_its_commit(perun):
+    repository = Repository(perun)
+    for name, line, more in ("old", "quick();", ""), ("new", "slow();", "fn=g\n1 5\n"):
+        repository.commit(name, {"a.c": f"void f(void) {{\n{line}\n}}\n"})
+        perun("import", "--name", name, "-", input=f"events: Ir\nfl=a.c\nfn=f\n2 10\n{more}")
+    both = perun.json("diff", "--annotate", "f", "old", "new")
+    assert [row["text"] for side in ("base", "target")
+            for row in both[side]["annotations"][0]["lines"] if row["self"]] == ["quick();",
+                                                                                 "slow();"]
+    assert re.fullmatch(r"(?s)Before: f .*quick.*\nAfter: f .*slow.*",
+                        perun("diff", "--annotate", "f", "old", "new").stdout)
+    done = perun("diff", "--annotate", "g", "old", "new")
+    assert done.stdout.startswith("After: g") and "old: no function" in done.stderr
+    assert "did you mean 'f'" in perun.refuses("diff", "--annotate", "ff", "old", "new")

@@ -36,6 +36,8 @@ def test_the_recipe(plain_perun):
             cwd=repository, env=environment, capture_output=True, text=True, timeout=300)
         assert done.returncode == status, done.stdout + done.stderr
         assert git("worktree", "list").count("\n") == 1
+        assert "command differs" not in done.stderr
+        return done.stdout
 
     shutil.copy(SOURCES / "burn.h", repository)
     git("init", "-b", "main")
@@ -47,7 +49,7 @@ def test_the_recipe(plain_perun):
     git("switch", "topic")
     commit(PROGRAM % 80)
 
-    compare("main", 1)
+    assert f"Edited at app.c:3 in {git('rev-parse', 'HEAD')[:10]}" in compare("main", 1)
     results = repository / "perun-results"
     cases = ElementTree.parse(results / "junit.xml").findall(".//*[failure]")
     assert "parse (app)" in [case.get("name") for case in cases]

@@ -230,3 +230,13 @@ def test_deep_stacks_and_odd_names(perun):
     assert "1. \\x1b[2J%s" in text and "\x1b" not in text
     assert "--shares" in perun.refuses("explain", "--shares", "a", "b")
     assert "nothing" in perun.refuses("explain", "--metric", "nothing", "a", "b")
+
+
+def test_the_main_of_a_test_is_not_the_programs(plain_perun):
+    repository = Repository(plain_perun)
+    for name, cost in ("base", 10), ("target", 900):
+        repository.commit(name, {"unit_test.c": f"int main(void) {{ return {cost}; }}\n"})
+        plain_perun("import", "--name", name, "-",
+                    input=f"events: Ir\nfl=app.c\nfn=main\n3 {cost}\n")
+    cause, = plain_perun.json("explain", "base", "target")["causes"]
+    assert (cause["function"], cause["code"], cause["file"]) == ("main", "unedited", "app.c")

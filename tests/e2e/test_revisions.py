@@ -92,3 +92,23 @@ def test_only_revisions_load_libgit2(plain_perun):
 def test_no_ancestor_stands_in_for_the_target_of_a_check(perun, repository):
     repository.commit()
     assert "HEAD" in perun.refuses("check", "HEAD~1", "HEAD")
+
+
+def test_a_shallow_clone_is_named_as_the_cause(perun):
+    repository = Repository(perun)
+    repository.commit()
+    repository.commit()
+    assert "spelling" in perun.refuses("diff", "HEAD~2", "HEAD")
+    repository.git("clone", "--depth", "1", f"file://{perun.directory}", "shallow")
+    assert "--unshallow" in perun.refuses("diff", "HEAD~1", "HEAD", cwd=perun.directory / "shallow")
+
+
+def test_each_side_of_a_pair_may_have_its_own_commit(perun):
+    repository = Repository(perun)
+    old, new = repository.commit(), repository.commit()
+    pair = "record", "--with", "time", "--name", "a", "--versus", "b", "--commit", "HEAD~1"
+    assert "each command" in perun.refuses(*pair, "--", "true", ":::", "true", "x")
+    perun(*pair, "--commit", "HEAD", "--", "true", ":::", "true", "x")
+    diff = perun.json("diff", "a", "b")
+    assert [diff[side]["runs"][0]["commit"] for side in ("base", "target")] == [old, new]
+    assert diff["differences"][0]["what"] == "command" and not perun("diff", "a", "b").stderr

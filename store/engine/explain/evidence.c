@@ -119,17 +119,48 @@ static void pair_leftovers(struct evidence *evidence, const bool *is_seen)
 		*clue = (struct clue){ CODE_EDITED, edit };
 }
 
+/* The source files that the target is known to have code of, without their directories. */
+static struct perun_error *list_files(const struct perun_profile *profile, struct string_pool *ret)
+{
+	uint32_t id;
+	vec_for_each(function, &profile->functions)
+		if (*function->file)
+			TRY(string_id(ret, span_basename(span_of(function->file)), &id));
+	vec_for_each(site, &profile->sites)
+		if (site->file && (site == profile->sites.at || site->file != site[-1].file))
+			TRY(string_id(ret, span_basename(profile->texts.strings.at[site->file]),
+				      &id));
+	return NULL;
+}
+
+/* Each test and tool of a repository has a main. If in doubt, its file must be known. */
+static bool is_foreign_main(const struct source_edit *edit, const char *name,
+			    const struct string_pool *files, bool is_one_of_many)
+{
+	return !strcmp(name, "main") && files->strings.count &&
+	       (is_one_of_many || strstr(edit->file, "test")) &&
+	       !string_is_known(files, span_basename(span_of(edit->file)));
+}
+
 static struct perun_error *mark_edits(struct evidence *evidence, struct name_index *index)
 {
 	const struct source_edits *edits = &evidence->edits;
 	AUTO_FREE bool *is_seen = NULL;
 	bool found;
 	TRY(ALLOCATE(is_seen, edits->all.count));
-	for (size_t i = 0; i < edits->all.count; i++)
-		TRY(mark(evidence, index, edits->all.at[i].name, &edits->all.at[i], &is_seen[i]));
+	SCOPED(string_pool) files = { 0 };
+	TRY(list_files(evidence->overlay->profiles[TARGET], &files));
+	size_t mains = 0;
+	vec_for_each(edit, &edits->all)
+		mains += !strcmp(edit->name, "main");
+	vec_for_each(edit, &edits->all)
+		if (!is_foreign_main(edit, edit->name, &files, mains > 1))
+			TRY(mark(evidence, index, edit->name, edit,
+				 &is_seen[edit - edits->all.at]));
 	mark_hosts_by_sites(evidence);
 	vec_for_each(use, &edits->uses)
-		if (!is_seen[use->edit])
+		if (!is_seen[use->edit] &&
+		    !is_foreign_main(&edits->all.at[use->edit], use->user, &files, mains > 1))
 			TRY(mark(evidence, index, use->user, &edits->all.at[use->edit], &found));
 	pair_leftovers(evidence, is_seen);
 	return NULL;

@@ -155,8 +155,10 @@ struct perun_error *add_notes(struct explanation *self)
 		overlay->profiles[TARGET]->depth > 1
 			? NULL
 			: "No stacks: a change cannot be followed up to a caller.",
-		evidence->edits.obstacle || evidence->edits.all.count
-			? evidence->edits.obstacle
+		evidence->edits.obstacle || evidence->edits.all.count ? evidence->edits.obstacle
+		: !evidence->edits.is_of_work_tree && !strcmp(evidence->edits.commits[BASE].hex,
+							      evidence->edits.commits[TARGET].hex)
+			? "Git shows no edit, as both are tied to one commit; for builds of others, record with --commit."
 			: "Git shows no edit of a C or C++ function between the two.",
 		evidence->edits.is_of_work_tree && !evidence->edits.obstacle
 			? "The target was not committed, so the files as they are now stand for it."
