@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "base/nearest.h"
 #include "base/output_file.h"
 #include "cli/console.h"
 #include "cli/properties.h"
@@ -106,11 +107,27 @@ static struct perun_error *open_sides(struct subject *subject, const struct argu
 	return NULL;
 }
 
+/* One file of rules serves all collectors, so only a near miss is taken for a slip. */
+static void doubt_metric_rules(const struct policy *policy, const struct perun_profile *profile)
+{
+	vec_for_each(rule, &policy->rules) {
+		if (rule->kind != RULE_METRIC || strpbrk(rule->pattern, "*?:"))
+			continue;
+		struct nearest nearest = { span_of(rule->pattern) };
+		vec_for_each(metric, &profile->metrics)
+			nearest_offer(&nearest, metric->name);
+		if (nearest.distance <= 1 && *nearest_guess(&nearest).text)
+			say("warning: a rule names the unknown metric '%s'; %s", rule->pattern,
+			    nearest_advice(&nearest).text);
+	}
+}
+
 static struct perun_error *judge_sides(struct subject *subject, struct arguments *arguments,
 				       const struct policy *policy, struct gate *gate)
 {
 	arguments->threshold = NULL; /* the policy has it */
 	TRY(subject_overlay(subject, arguments));
+	doubt_metric_rules(policy, subject->profiles[TARGET]);
 	TRY(gate_judge(gate, &subject->overlay, policy));
 	SCOPED_VEC metric_pair_vec unpaired = { 0 };
 	TRY(view_unpaired_metrics(&subject->view, &unpaired));
@@ -154,14 +171,16 @@ static bool is_standard_output(const char *path)
 }
 
 static struct perun_error *write_report(const struct gate *gate, const char *path,
-					void (*writer)(const struct gate *, FILE *))
+					void (*writer)(const struct gate *, FILE *),
+					const struct arguments *arguments,
+					struct perun_store *store)
 {
 	if (is_standard_output(path))
 		writer(gate, stdout);
 	if (!path || is_standard_output(path))
 		return NULL;
 	SCOPED(output_file) file = { 0 };
-	TRY(output_file_open(&file, path));
+	TRY(open_output(&file, path, "file for the report", arguments, store));
 	writer(gate, file.stream);
 	return output_file_commit(&file);
 }
@@ -196,9 +215,9 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	gate.verification = &verification;
 	gate.outcome = MAX(gate.outcome, verification.outcome);
 	*status = status_of_outcome(gate.outcome);
-	TRY(write_report(&gate, choices->markdown, gate_markdown));
-	TRY(write_report(&gate, choices->junit, gate_junit));
-	TRY(write_report(&gate, arguments->json ? "-" : NULL, gate_json));
+	TRY(write_report(&gate, choices->markdown, gate_markdown, arguments, store));
+	TRY(write_report(&gate, choices->junit, gate_junit, arguments, store));
+	TRY(write_report(&gate, arguments->json ? "-" : NULL, gate_json, arguments, store));
 	struct terminal terminal = console_terminal(arguments->colour);
 	return printed ? NULL : gate_print(&gate, &terminal);
 }

@@ -58,6 +58,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 		return verification_print(&verification, &terminal);
 	struct json json = { .out = stdout };
 	json_open(&json, NULL, '{');
+	json_string(&json, "result", outcome_name(verification.outcome));
 	json_string(&json, "verdict", property_verdict(verification.outcome));
 	verification_json(&json, &verification);
 	json_close(&json, '}');

@@ -1,5 +1,6 @@
 #include "bpf/find/find.h"
 
+#include "base/nearest.h"
 #include "engine/names.h"
 
 void finder_release(struct finder *finder)
@@ -55,9 +56,21 @@ static const char *advice_for(const struct request *request)
 	case KIND_USER_SITE:
 		return "no inlined function; check its name, and that there is debug information";
 	default:
-		return "no kernel function; see /proc/kallsyms, load its module, or if it is "
-		       "inlined give --vmlinux";
+		return NULL;
 	}
+}
+
+static struct perun_error *nothing_matches(const struct finder *finder,
+					   const struct request *request)
+{
+	if (advice_for(request))
+		return fail("'%s' matches %s", request->text, advice_for(request));
+	struct nearest nearest = { span_of(request->pattern) };
+	vec_for_each(function, &finder->kernel.all)
+		nearest_offer(&nearest, function->name);
+	return fail(
+		"'%s' matches no kernel function; %ssee /proc/kallsyms, load its module, or if it is inlined give --vmlinux",
+		request->text, nearest_guess(&nearest).text);
 }
 
 struct perun_error *find_probes(struct finder *finder, const struct request *request)
@@ -69,7 +82,7 @@ struct perun_error *find_probes(struct finder *finder, const struct request *req
 	if (finder->matches)
 		return NULL;
 	if (request->origin == FROM_USER)
-		return fail("'%s' matches %s", request->text, advice_for(request));
+		return nothing_matches(finder, request);
 	return finder_add(finder, (struct probe){ request->kind, .name = request->pattern,
 						  .object = "", .dropped = "it is not there",
 						  .is_missed = request->origin == FROM_PLAN });

@@ -1,4 +1,5 @@
 /* One run of a tracer that is attached. */
+#include "base/files.h"
 #include "bpf/ktrace.skel.h"
 #include "bpf/load/tracer.h"
 #include "views/amounts.h"
@@ -111,20 +112,33 @@ static struct perun_error *add_losses(const struct tracer *tracer, struct perun_
 		tracer->missed);
 }
 
+/* A diff shows these as new or gone, so its reader needs their names. */
+static struct perun_error *report_unprobed(const struct probe_list *probes,
+					   struct perun_builder *builder)
+{
+	enum {
+		MOST_NAMED = 5
+	};
+	SCOPED_VEC byte_vec names = { 0 };
+	size_t count = 0;
+	vec_for_each(probe, &probes->all) {
+		if (!probe->is_missed || count++ >= MOST_NAMED)
+			continue;
+		AUTO_FREE char *name = NULL;
+		TRY(format_string(&name, "%s%s (%s)", count > 1 ? ", " : "", probe->name,
+				  probe->dropped));
+		TRY(vec_append(&names, name, strlen(name)));
+	}
+	TRY(vec_push(&names, '\0'));
+	return builder_loss(builder, "unprobed", count, "not measured, for lack of a probe: %s%s",
+			    names.at, count > MOST_NAMED ? "  and more; see --dry-run" : "");
+}
+
 static struct perun_error *describe_probes(const struct tracer *tracer,
 					   struct perun_builder *builder)
 {
 	const struct probe_list *probes = tracer->harvest.tree.probes;
-	const struct probe *missed = NULL;
-	size_t missed_count = 0;
-	vec_for_each(probe, &probes->all)
-		if (probe->is_missed && !missed_count++)
-			missed = probe;
-	if (missed)
-		TRY(builder_loss(builder, "unprobed", missed_count,
-				 "%zu of the probes asked for are missing, such as %s (%s)%s",
-				 missed_count, missed->name, missed->dropped,
-				 missed->has_failed ? "" : "; --dry-run lists them"));
+	TRY(report_unprobed(probes, builder));
 	TRY(perun_builder_label(builder, PROBE_KINDS_LABEL, probe_list_kinds(probes).text));
 	for (enum probe_kind kind = 0; kind < PROBE_KINDS; kind++) {
 		const struct probe_cost *cost = &tracer->control->costs[kind];

@@ -23,6 +23,7 @@ static void finding_json(struct json *json, const struct finding *finding)
 	json_string(json, "verdict", verdict_name(finding->judgement.verdict));
 	json_boolean(json, "suspect", finding->is_suspect);
 	json_string(json, "method", method_name(finding->judgement.method));
+	json_real(json, "p", finding->judgement.p);
 	json_real(json, "low", finding->judgement.low);
 	json_real(json, "high", finding->judgement.high);
 	json_integer(json, "more_runs", finding->judgement.more_runs);

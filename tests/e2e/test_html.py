@@ -240,7 +240,7 @@ def test_refusals_leave_files_alone(perun):
     add(perun, "stored", BEFORE)
     kept = shutil.copy(before, perun.directory / "page.html")
     assert "is the store" in perun.refuses("report", "--html", perun.store, "stored")
-    assert "profile to read" in perun.refuses("diff", "--html", "before", "./before", "after")
+    assert "file to read" in perun.refuses("diff", "--html", "before", "./before", "after")
     assert "absent" in perun.refuses("report", "--html", "page.html", "absent")
     assert "all views" in perun.refuses("report", "--html", "page.html", "--stacks", "stored")
     assert "go with --html" in perun.refuses("diff", "--no-source", "before", "after")

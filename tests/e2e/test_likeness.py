@@ -143,3 +143,21 @@ def test_export_takes_the_format_from_the_name(pair):
         assert (pair.directory / f"out.{name}").read_text() == pair("export", "-f", name,
                                                                     "old").stdout
     assert "--format" in pair.refuses("export", "-o", "out.json", "old")
+
+
+def test_check_and_verify_answer_alike(pair):
+    pair.write(".perun.properties", "total < 1\n")
+    checked, verified = (pair.json(*words, "new", status=1) for words in (["check", "old"],
+                                                                          ["verify"]))
+    assert checked["result"] == verified["result"] == "fail"
+    assert checked["properties"] == verified["properties"]
+    total, = pair.json("diff", "old", "new")["metrics"]
+    for key in ("verdict", "method", "p", "low", "high"):
+        assert checked["checks"][0][key] == pytest.approx(total[key], rel=1e-5)
+
+
+def test_a_slip_in_the_gate(pair):
+    assert "is the store" in pair.refuses("check", "--junit", "profiles.db", "old", "new")
+    pair.write(".perun.conf", "[metric wieght]\nthreshold=1\n[metric peak_rss]\nthreshold=9\n")
+    assert pair("check", "old", "old").stderr == (
+        "perun: warning: a rule names the unknown metric 'wieght'; did you mean 'weight'?\n")
