@@ -23,7 +23,7 @@ static struct perun_error *read_output(void *state, struct execution *execution,
 				       struct perun_profile **ret)
 {
 	(void)state;
-	return read_profile(execution->raw_file, &execution->recording->reading, ret);
+	return execution_read(execution, ret);
 }
 
 const struct collector strace_collector = {

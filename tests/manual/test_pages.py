@@ -58,7 +58,7 @@ def test_links_lead_somewhere():
 
 def test_the_readme_lists_each_page_once():
     listed = re.findall(r"^\| \[(.*?)\]\(docs/\1\) \|", prose("README.md"), re.MULTILINE)
-    assert sorted(listed) == sorted({*PAGES} - {"README.md"})
+    assert {*listed} == {*PAGES} - {"README.md"} and len(listed) == len({*listed})
 
 
 def test_the_paths_that_are_named_exist():
