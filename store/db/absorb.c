@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "db/archive.h"
-#include "db/connection.h"
+#include "db/generation.h"
 
 bool is_store_file(const char *path)
 {
@@ -24,6 +24,7 @@ struct lineage {
 
 struct absorber {
 	struct perun_store *store, *other;
+	struct generations *generations;
 	struct string_pool names;
 	VEC(struct lineage) lineages; /* by name */
 };
@@ -35,30 +36,22 @@ static void absorber_release(struct absorber *absorber)
 }
 
 /* Runs that were together stay so, and those that were apart too. Else the builds decide. */
-static struct perun_error *copy_run(struct perun_store *store, struct perun_profile *profile,
-				    int64_t identity, const struct lineage *lineage)
+static struct perun_error *copy_run(struct absorber *absorber, const struct perun_profile *profile,
+				    int64_t identity, struct lineage *lineage)
 {
-	struct run *run = profile->runs.at;
+	const struct run *run = profile->runs.at;
 	AUTO(packed_run) *packed = NULL;
+	TRY(error_wrap(store_check_name(run->name), "%s", absorber->other->path));
 	TRY(packed_run_create(profile, &packed));
 	struct addition addition = { .name = run->name, .packed = packed, .identity = identity };
-	int64_t top = 0;
-	TRY(sql_int(store, &top, "SELECT max(generation) FROM run WHERE name = ?",
-		    SQL_TEXT(run->name)));
-	if (lineage->ours && lineage->theirs == run->generation)
-		addition.generation = GENERATION_KEPT;
-	else if (lineage->ours && lineage->ours == top)
-		addition.generation = GENERATION_NEW;
-	run->id = 0;
-	run->generation = lineage->ours;
-	return store_write_locked(store, &addition);
-}
-
-static struct perun_error *generation_here(struct perun_store *store, int64_t identity,
-					   int64_t *ret)
-{
-	return sql_int(store, ret, "SELECT generation FROM run WHERE identity = ?",
-		       SQL_INT(identity));
+	if (!lineage->ours || lineage->theirs != run->generation) {
+		int64_t top = 0;
+		TRY(generation_newest(absorber->store, run->name, &top));
+		addition.generation = lineage->ours == top ? GENERATION_NEW : GENERATION_BY_BUILD;
+		TRY(generation_choose(absorber->generations, &addition, run, &lineage->ours));
+	}
+	lineage->has_grown = true;
+	return store_write_locked(absorber->store, &addition, lineage->ours);
 }
 
 /* The other store is never locked during a write, as it may be absorbing this one. */
@@ -69,22 +62,20 @@ static struct perun_error *absorb_run(struct absorber *absorber, const struct id
 	AUTO(perun_profile) *profile = NULL;
 	int64_t known = 0;
 	uint32_t name;
-	TRY(generation_here(store, run->identity, &known));
+	TRY(generation_of_run(store, run->identity, &known));
 	TRY(store_begin_read(other));
 	TRY(store_end(other,
 		      store_load_run(other, run->id, known ? LOAD_SUMMARY : LOAD_ALL, &profile)));
 	TRY(string_id(&absorber->names, span_of(profile->runs.at->name), &name));
 	TRY(vec_resize(&absorber->lineages, absorber->names.strings.count));
 	struct lineage *lineage = &absorber->lineages.at[name];
-	int64_t theirs = profile->runs.at->generation;
-	if (!known) {
-		TRY(error_wrap(store_check_name(profile->runs.at->name), "%s", other->path));
-		TRY(copy_run(store, profile, run->identity, lineage));
-		lineage->has_grown = true;
-	}
+	if (known)
+		lineage->ours = known;
+	else
+		TRY(copy_run(absorber, profile, run->identity, lineage));
+	lineage->theirs = profile->runs.at->generation;
 	++*(known ? &counts->known : &counts->added);
-	lineage->theirs = theirs;
-	return generation_here(store, run->identity, &lineage->ours);
+	return NULL;
 }
 
 /* Runs that arrive late must not take a name from newer ones. */
@@ -94,13 +85,14 @@ static struct perun_error *keep_newest_on_top(struct perun_store *store, const c
 	TRY(sql_int(store, &newest,
 		    "SELECT generation FROM run WHERE name = ? ORDER BY date DESC, generation DESC",
 		    SQL_TEXT(name)));
-	return store_raise_generation(store, name, newest);
+	return generation_raise(store, name, newest);
 }
 
 static struct perun_error *absorb(struct perun_store *store, struct perun_store *other,
 				  const identified_run_vec *runs, struct absorbed *counts)
 {
-	SCOPED(absorber) absorber = { store, other };
+	SCOPED(generations) generations = { store };
+	SCOPED(absorber) absorber = { store, other, &generations };
 	vec_for_each(run, runs)
 		TRY(absorb_run(&absorber, run, counts));
 	for (uint32_t name = 0; name < absorber.lineages.count; name++)

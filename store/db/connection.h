@@ -54,12 +54,9 @@ struct perun_error *store_begin_write(struct perun_store *store) MUST_CHECK;
 /** A new store that has no file, with its transaction open. Messages call it @name. */
 struct perun_error *store_begin_in_memory(const char *name, struct perun_store **ret) MUST_CHECK;
 
-/** Add @run in the transaction that store_begin_write() has opened. */
-struct perun_error *store_write_locked(struct perun_store *store, struct addition *run) MUST_CHECK;
-
-/** Make this generation of @name the newest. */
-struct perun_error *store_raise_generation(struct perun_store *store, const char *name,
-					   int64_t generation) MUST_CHECK;
+/** Add @run in the transaction of store_begin_write(). It keeps its id, unless that is 0. */
+struct perun_error *store_write_locked(struct perun_store *store, struct addition *run,
+				       int64_t generation) MUST_CHECK;
 
 /** Explain the connection's last failure. */
 struct perun_error *store_failure(struct perun_store *store) ERROR_MAKER;

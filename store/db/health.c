@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "db/generation.h"
 #include "db/transfer.h"
 
 void store_health_release(struct store_health *health)
@@ -160,11 +161,10 @@ static struct perun_error *copy_sound_runs(struct perun_store *from, const ident
 		TRY(store_load_run(from, run->id, LOAD_ALL, &profile));
 		TRY(packed_run_create(profile, &packed));
 		/* Damage may have given two runs one identity. */
-		TRY(sql_int(to, &is_taken, "SELECT 1 FROM run WHERE identity = ?",
-			    SQL_INT(run->identity)));
-		TRY(store_write_locked(to, &(struct addition){ profile->runs.at->name, packed,
-							       is_taken ? 0 : run->identity,
-							       .generation = GENERATION_KEPT }));
+		TRY(generation_of_run(to, run->identity, &is_taken));
+		struct addition addition = { profile->runs.at->name, packed,
+					     is_taken ? 0 : run->identity, .id = run->id };
+		TRY(store_write_locked(to, &addition, profile->runs.at->generation));
 	}
 	return NULL;
 }

@@ -28,13 +28,12 @@ DEFINE_AUTO(packed_run, packed_run_free)
 struct addition {
 	const char *name;
 	struct packed_run *packed;
-	int64_t identity; /* of a run from another store, whose siblings go uncounted; else 0 */
+	int64_t identity; /* of a run from another store; else 0 */
 	enum {
 		GENERATION_BY_BUILD,
 		GENERATION_BY_COMMIT, /* for a run that knows its commit, but not its build */
 		GENERATION_NEW,
-		GENERATION_SAME,
-		GENERATION_KEPT /* as the profile has it; so is the id, unless that is 0 */
+		GENERATION_SAME
 	} generation;
 	/* Set by store_write(). */
 	int64_t id;

@@ -1,6 +1,5 @@
 /* Adding runs. All the heavy work is done in packed_run_create(), before the lock is taken. */
-#include <stdio.h>
-
+#include "db/generation.h"
 #include "db/transfer.h"
 #include "model/costs.h"
 
@@ -79,94 +78,15 @@ void packed_run_free(struct packed_run *packed)
 	free(packed);
 }
 
-static bool differ(const char *a, const char *b)
-{
-	return *a && *b && strcmp(a, b) != 0;
-}
-
-static void describe_change(const struct run *old, const struct run *new, char *text, size_t size)
-{
-	struct span rebuilt = run_rebuilt_object(old, new);
-	if (differ(old->facts[RUN_KERNEL], new->facts[RUN_KERNEL]))
-		snprintf(text, size, "the kernel has changed");
-	else if (differ(old->facts[RUN_PROGRAM], new->facts[RUN_PROGRAM]))
-		snprintf(text, size, "the program is another");
-	else if (rebuilt.length)
-		snprintf(text, size, "%.*s has been rebuilt", SPAN_EXCERPT(rebuilt));
-}
-
-static struct perun_error *generation_of_commit(struct perun_store *store,
-						struct addition *addition, int64_t *ret)
-{
-	const char *const *facts = addition->packed->profile->runs.at->facts;
-	struct parameter name = SQL_TEXT(addition->name);
-	int64_t top = 0;
-	*ret = 0;
-	TRY(sql_int(store, ret,
-		    "SELECT generation FROM run WHERE name = ? AND git_commit = ? AND NOT dirty "
-		    "AND kernel = ? AND program = ? ORDER BY generation DESC",
-		    name, SQL_TEXT(facts[RUN_COMMIT]), SQL_TEXT(facts[RUN_KERNEL]),
-		    SQL_TEXT(facts[RUN_PROGRAM])));
-	if (!*ret) {
-		TRY(sql_int(store, &top, "SELECT max(generation) FROM run WHERE name = ?", name));
-		*ret = (top & INT32_MAX) + 1;
-	}
-	snprintf(addition->change, sizeof(addition->change), "%s",
-		 top ? "the commit, the kernel or the program is another" : "");
-	return sql_int(store, &addition->siblings,
-		       "SELECT count(*) + 1 FROM run WHERE name = ? AND generation = ?", name,
-		       SQL_INT(*ret));
-}
-
-/* A run need not have seen every binary, so several earlier ones are asked. */
-static struct perun_error *choose_generation(struct perun_store *store, struct addition *addition,
-					     int64_t *ret)
-{
-	enum {
-		RUNS_COMPARED = 20
-	};
-	SCOPED(query) earlier =
-		query_start(store,
-			    "SELECT id, generation FROM run WHERE name = ?1 AND generation = "
-			    "(SELECT max(generation) FROM run WHERE name = ?1) ORDER BY id DESC",
-			    SQL_TEXT(addition->name));
-	*ret = 1;
-	*addition->change = '\0';
-	for (addition->siblings = 1; query_next(&earlier); addition->siblings++) {
-		*ret = query_int(&earlier, 1) & INT32_MAX;
-		if (addition->siblings > RUNS_COMPARED && addition->identity)
-			break;
-		if (addition->siblings > RUNS_COMPARED || addition->generation == GENERATION_SAME)
-			continue;
-		AUTO(perun_profile) *old = NULL;
-		TRY(store_load_run(store, query_int(&earlier, 0), LOAD_SUMMARY, &old));
-		describe_change(old->runs.at, addition->packed->profile->runs.at, addition->change,
-				sizeof(addition->change));
-		if (addition->generation == GENERATION_NEW)
-			snprintf(addition->change, sizeof(addition->change), "it is made anew");
-		if (*addition->change) {
-			++*ret;
-			addition->siblings = 1;
-			break;
-		}
-	}
-	return query_error(&earlier);
-}
-
-static struct perun_error *write_run(struct perun_store *store, struct addition *addition)
+static struct perun_error *write_run(struct perun_store *store, struct addition *addition,
+				     int64_t generation)
 {
 	const struct run *run = addition->packed->profile->runs.at;
 	const char *const *facts = run->facts;
-	int64_t generation = run->generation;
-	bool is_kept = addition->generation == GENERATION_KEPT;
-	if (addition->generation == GENERATION_BY_COMMIT)
-		TRY(generation_of_commit(store, addition, &generation));
-	else if (!is_kept)
-		TRY(choose_generation(store, addition, &generation));
 	TRY(sql_run(
 		store,
 		"INSERT INTO run VALUES (?, ?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?, coalesce(?, random()))",
-		SQL_INT_IF(is_kept && run->id, run->id), SQL_TEXT(addition->name),
+		SQL_INT_IF(addition->id, addition->id), SQL_TEXT(addition->name),
 		SQL_INT(generation), SQL_INT(run->date),
 		SQL_INT_IF(run->exit_status != NO_EXIT_STATUS, run->exit_status),
 		SQL_INT(run->failed), SQL_INT(run->dirty),
@@ -287,42 +207,34 @@ static struct perun_error *write_columns(struct perun_store *store, int64_t run,
 	return NULL;
 }
 
-struct perun_error *store_write_locked(struct perun_store *store, struct addition *run)
+struct perun_error *store_write_locked(struct perun_store *store, struct addition *run,
+				       int64_t generation)
 {
-	TRY(write_run(store, run));
+	TRY(write_run(store, run, generation));
 	TRY(write_threads_and_metrics(store, run->id, run->packed->profile));
 	TRY(write_functions(store, run->id, run->packed));
 	return write_columns(store, run->id, &run->packed->columns);
 }
 
-struct perun_error *store_raise_generation(struct perun_store *store, const char *name,
-					   int64_t generation)
-{
-	int64_t top = 0;
-	TRY(sql_int(store, &top, "SELECT max(generation) FROM run WHERE name = ?", SQL_TEXT(name)));
-	if (generation == top)
-		return NULL;
-	return sql_run(store, "UPDATE run SET generation = ? + 1 WHERE name = ? AND generation = ?",
-		       SQL_INT(top), SQL_TEXT(name), SQL_INT(generation));
-}
-
 static struct perun_error *write_unknown(struct perun_store *store, struct addition *runs,
 					 size_t count)
 {
+	SCOPED(generations) generations = { store };
 	SCOPED(string_pool) changed = { 0 };
 	for (struct addition *run = runs; run < runs + count; run++) {
 		int64_t generation = 0;
 		uint32_t id;
 		run->id = 0;
 		if (run->identity)
-			TRY(sql_int(store, &generation,
-				    "SELECT generation FROM run WHERE identity = ?",
-				    SQL_INT(run->identity)));
-		/* Runs come oldest first, so a known one has to stay above new ones before it. */
-		if (!generation)
-			TRY(store_write_locked(store, run));
-		else if (string_is_known(&changed, span_of(run->name)))
-			TRY(store_raise_generation(store, run->name, generation));
+			TRY(generation_of_run(store, run->identity, &generation));
+		if (!generation) {
+			TRY(generation_choose(&generations, run, run->packed->profile->runs.at,
+					      &generation));
+			TRY(store_write_locked(store, run, generation));
+		} else if (string_is_known(&changed, span_of(run->name))) {
+			/* Runs come oldest first, so this has to stay above new ones before it. */
+			TRY(generation_raise(store, run->name, generation));
+		}
 		if (*run->change)
 			TRY(string_id(&changed, span_of(run->name), &id));
 	}

@@ -64,3 +64,11 @@ def test_pruning(perun):
 def test_an_age_needs_a_plain_unit(perun, age):
     add(perun, "app", "f 1\n")
     assert "90d" in perun.refuses("rm", f"--older-than={age}")
+
+
+def test_a_copied_store_keeps_its_generations(perun):
+    for cost in (1, 9):
+        perun("merge", "--name", "m", perun.write("in.folded", f"f {cost}\n"))
+        perun("import", "--store", "copy.db", perun.store)
+    assert [perun.folded("--store", "copy.db", name) for name in ("m~1", "m")] == [
+        {"f": 1}, {"f": 9}]
