@@ -1,11 +1,13 @@
 /* The order of executions, and the way from each into the store. */
 #include "access/open.h"
+
 #include "cli/console.h"
 #include "cli/record.h"
 #include "cli/record_summary.h"
 #include "engine/comparison.h"
 #include "record/outcome.h"
 #include "views/messages.h"
+#include <sys/statvfs.h>
 
 struct recorder {
 	const struct series_request *request;
@@ -40,6 +42,26 @@ static const char *process_name(const struct recording *recording,
 	return (recording->pids || recording->others) && *process ? process : "system";
 }
 
+/* Few tools say that they could not write: they leave a file that is empty, or cut short. */
+static bool has_filled_disk(const struct execution *execution)
+{
+	enum {
+		NEXT_TO_NOTHING = 1 << 20
+	};
+	struct statvfs disk;
+	return !statvfs(execution->directory, &disk) && disk.f_blocks &&
+	       (geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize < NEXT_TO_NOTHING;
+}
+
+static struct perun_error *blame_disk(const struct execution *execution, struct perun_error *error)
+{
+	if (!error || !has_filled_disk(execution))
+		return error;
+	AUTO(perun_error) *symptom = error;
+	return fail("the disk of '%s' is full; free some space, or set TMPDIR (%.*s)",
+		    temporary_directory(), (int)strcspn(symptom->message, ";"), symptom->message);
+}
+
 static struct perun_error *read_profiles(struct execution *execution, struct profile_list *harvest)
 {
 	vec_for_each(member, &execution->step->members) {
@@ -56,8 +78,14 @@ static struct perun_error *read_profiles(struct execution *execution, struct pro
 		TRY(vec_push(&harvest->all, NULL));
 		TRY(bare_profile(harvest->all.at));
 	}
-	vec_for_each(profile, &harvest->all)
+	vec_for_each(profile, &harvest->all) {
 		TRY(describe_outcome(*profile, execution));
+		if (has_filled_disk(execution))
+			TRY(run_add_loss(
+				(*profile)->runs.at, &(*profile)->strings, "full_disk", 1,
+				"the disk of '%s' was full, so data may be missing; set TMPDIR",
+				temporary_directory()));
+	}
 	return NULL;
 }
 
@@ -84,7 +112,7 @@ static struct perun_error *keep(struct recorder *recorder, size_t side, struct e
 {
 	const struct series_request *request = recorder->request;
 	SCOPED(profile_list) harvest = { 0 };
-	TRY(read_profiles(execution, &harvest));
+	TRY(blame_disk(execution, read_profiles(execution, &harvest)));
 	struct perun_profile *first = harvest.all.at[0];
 	bool is_timed = execution->step->is_timed;
 	if (is_timed && execution->command)
@@ -127,7 +155,7 @@ static struct perun_error *execute(struct recorder *recorder, size_t side, const
 	TRY(figure_watch_start(&watch, request->figures, &execution));
 	if (recorder->input_offset >= 0)
 		lseek(STDIN_FILENO, recorder->input_offset, SEEK_SET);
-	AUTO(perun_error) *error = execution_run(&execution);
+	AUTO(perun_error) *error = blame_disk(&execution, execution_run(&execution));
 	/* An interrupt while a collector attaches only ends a series. */
 	if (error)
 		return recorder->signals.received && has_many_runs(request) ? NULL : TAKE(error);

@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -191,6 +192,14 @@ int fsync(int fd)
 int fdatasync(int fd)
 {
 	return fsync(fd);
+}
+
+int statvfs64(const char *path, struct statvfs64 *disk)
+{
+	(void)path;
+	*disk = (struct statvfs64){ .f_frsize = 4096, .f_blocks = 1000 };
+	disk->f_bfree = disk->f_bavail = kind == FULL ? 0 : disk->f_blocks;
+	return 0;
 }
 
 int unlink(const char *path)

@@ -75,3 +75,12 @@ def test_the_files_of_a_collector_do_not_fit(plain_perun, collector):
                  env={"TMPDIR": scratch}, status=2, **size_limit(200))
     assert done.stderr.splitlines()[-1].startswith("perun: ")
     assert not listed(perun) and not [*scratch.iterdir()]
+
+
+def test_a_full_disk_is_named_when_recording(plain_perun, injector):
+    perun, log = plain_perun, plain_perun.directory / "log"
+    record = ["record", "--with", "heap", "--", build_spinner(perun.directory), 1]
+    assert "is full; free some space, or set TMPDIR" in perun.refuses(
+        *record, env=injector(log, "full"))
+    assert "data may be missing" in perun(*record, env=injector(log, "full", FOREVER)).stderr
+    assert perun.json("sql", "SELECT kind FROM losses")["rows"] == [{"kind": "full_disk"}]
