@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.perun import BUILD, ROOT, Perun
-from support.programs import output_of
+from support.programs import output_of, record_spinner
 
 
 def make(stage, *targets):
@@ -73,6 +73,27 @@ def test_man_pages_and_completion_are_where_their_readers_look(prefix):
     assert {"man/man1/perun.1", "man/man1/perun-fleet-push.1", "bash-completion/completions/perun",
             "zsh/site-functions/_perun"} <= {
                 str(path.relative_to(prefix / "share")) for path in prefix.glob("share/**/*")}
+
+
+def test_the_other_tools_find_the_installed_parts(tmp_path):
+    """The variables and ~/.gdbinit lead them to the stage. tests/packages uses the real places."""
+    make(tmp_path, "install-integration", "PERF_EXEC_DIR=/perf", "GDB_INIT_DIR=/gdb")
+    prefix = tmp_path / "opt/perun"
+    perun = Perun(prefix / "bin/perun", tmp_path)
+    options = {"cwd": tmp_path, "env": {**perun.environment, "PERF_EXEC_PATH": tmp_path / "perf",
+                                        "VALGRIND_LIB": prefix / "lib/perun/valgrind"}}
+    link = os.readlink(tmp_path / "gdb/perun.py")
+    perun.write(".gdbinit", f"source {tmp_path}{link}\n")
+    output_of("gcc", "-g", "-o", "small", ROOT / "tests/packages/small.c", **options)
+    output_of("valgrind", "--tool=perun", "--perun-name=valgrind", "./small", **options)
+    output_of("gdb", "--batch", "--ex", "perun count work --name gdb", "./small", **options)
+    for name in ("valgrind", "gdb"):
+        calls = perun.folded("--metric", "calls", name)
+        assert [calls[stack] for stack in calls if stack.endswith("main;work")] == [7]
+
+    record_spinner(tmp_path, "perf.data")
+    output_of("perf", "script", "--dlfilter", "perun.so", "--dlarg", "name=perf", **options)
+    assert "spin" in perun.folded("perf")
 
 
 def test_uninstall_leaves_what_is_not_ours(tmp_path):
