@@ -24,6 +24,12 @@ install-gdb: $(GDB_FILES:%=$(BUILD)/$(GDB_DIR)/%)
 		install -Dm644 "$(BUILD)/$(GDB_DIR)/$$file" "$(DESTDIR)$(PREFIX)/$(GDB_DIR)/$$file" || exit; \
 	done
 
+# Python leaves that, if root has run GDB.
+.PHONY: uninstall-gdb
+uninstall uninstall-integration: uninstall-gdb
+uninstall-gdb:
+	rm -rf "$(DESTDIR)$(PREFIX)/$(GDB_DIR)/perun_gdb/__pycache__"
+
 # A link, as the extension finds its parts by its own place.
 install-integration: integrate-gdb
 integrate-gdb: install

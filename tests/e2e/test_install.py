@@ -1,5 +1,6 @@
 """What "make install" delivers."""
 
+import compileall
 import os
 import re
 from pathlib import Path
@@ -102,6 +103,7 @@ def test_uninstall_leaves_what_is_not_ours(tmp_path):
     others = {stage / "opt/perun/bin/other", stage / "opt/perun/share/perun/mine"}
     for path in others:
         path.touch()
+    compileall.compile_dir(stage / "opt/perun/lib/perun/gdb/perun_gdb", quiet=1)
     make(stage, "uninstall-integration")
     assert {path for path in stage.rglob("*") if path.is_symlink() or path.is_file()} == others
     assert not (stage / "opt/perun/lib/perun").exists()
