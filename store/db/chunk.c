@@ -17,6 +17,14 @@ enum {
 	MATCH_TABLE_BITS = 11
 };
 
+/* The oldest x86-64 has no vector compare of 64 bits. A sanitizer is not ready for the chooser. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
+	!defined(__SANITIZE_ADDRESS__)
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+
 struct perun_error *chunk_codec_prepare(struct chunk_codec *codec)
 {
 	if (!codec->values)
@@ -58,6 +66,13 @@ static void divide_exactly(uint64_t *values, size_t rows, uint64_t divisor)
 		values[i] = (values[i] >> shift) * inverse;
 }
 
+static VECTORIZED void take_plane(uint8_t *restrict bytes, const uint64_t *restrict values,
+				  size_t rows, int plane)
+{
+	for (size_t i = 0; i < rows; i++)
+		bytes[i] = (uint8_t)(values[i] >> 8 * plane);
+}
+
 static struct perun_error *compress_planes(struct chunk_codec *codec, size_t rows, int width,
 					   byte_vec *out)
 {
@@ -71,11 +86,8 @@ static struct perun_error *compress_planes(struct chunk_codec *codec, size_t row
 	TRY(vec_reserve(out, ZSTD_compressBound(rows) * (size_t)width));
 	ZSTD_outBuffer packed = { out->at, out->capacity, out->count };
 	for (int plane = 0; plane < width; plane++) {
-		const uint64_t *restrict values = codec->values;
-		uint8_t *restrict bytes = codec->planes;
-		for (size_t i = 0; i < rows; i++)
-			bytes[i] = (uint8_t)(values[i] >> 8 * plane);
-		ZSTD_inBuffer in = { bytes, rows, 0 };
+		take_plane(codec->planes, codec->values, rows, plane);
+		ZSTD_inBuffer in = { codec->planes, rows, 0 };
 		size_t status = ZSTD_compressStream2(codec->compressor, &packed, &in,
 						     plane + 1 < width ? ZSTD_e_flush : ZSTD_e_end);
 		if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
@@ -85,6 +97,26 @@ static struct perun_error *compress_planes(struct chunk_codec *codec, size_t row
 	}
 	out->count = packed.pos;
 	return NULL;
+}
+
+/* Subtracts the least value, which is the base, and gives the largest that is left. */
+static VECTORIZED uint64_t take_base(uint64_t *values, size_t rows, int64_t *ret_base)
+{
+	uint64_t differences = 0;
+	for (size_t i = 0; i < rows; i++)
+		differences |= values[i] ^ values[0];
+	*ret_base = (int64_t)values[0];
+	if (!differences)
+		return 0;
+	int64_t base = INT64_MAX, highest = INT64_MIN;
+	for (size_t i = 0; i < rows; i++) {
+		base = MIN(base, (int64_t)values[i]);
+		highest = MAX(highest, (int64_t)values[i]);
+	}
+	for (size_t i = 0; base && i < rows; i++)
+		values[i] -= (uint64_t)base;
+	*ret_base = base;
+	return (uint64_t)highest - (uint64_t)base;
 }
 
 struct perun_error *chunk_encode(struct chunk_codec *codec, size_t rows, enum coding coding,
@@ -97,14 +129,8 @@ struct perun_error *chunk_encode(struct chunk_codec *codec, size_t rows, enum co
 			values[i] -= values[i - 1];
 		values[0] = 0;
 	}
-	int64_t base = INT64_MAX, highest = INT64_MIN;
-	for (size_t i = 0; i < rows; i++) {
-		base = MIN(base, (int64_t)values[i]);
-		highest = MAX(highest, (int64_t)values[i]);
-	}
-	uint64_t largest = (uint64_t)highest - (uint64_t)base;
-	for (size_t i = 0; base && largest && i < rows; i++)
-		values[i] -= (uint64_t)base;
+	int64_t base;
+	uint64_t largest = take_base(values, rows, &base);
 	uint64_t step = largest ? common_divisor(values, rows) : 1;
 	if (step > 1) {
 		divide_exactly(values, rows, step);
@@ -129,6 +155,19 @@ static struct perun_error *decompress_planes(struct chunk_codec *codec, struct c
 	return got == size ? NULL : fail("does not decompress");
 }
 
+static VECTORIZED void join_planes(uint64_t *restrict values, const uint8_t *restrict bytes,
+				   size_t rows, int width, uint64_t base, uint64_t step)
+{
+	uint64_t early_base = step == 1 || !width ? base : 0;
+	for (size_t i = 0; i < rows; i++)
+		values[i] = width ? early_base + bytes[i] : early_base;
+	for (int plane = 1; plane < width; plane++)
+		for (size_t i = 0; i < rows; i++)
+			values[i] += (uint64_t)bytes[plane * rows + i] << 8 * plane;
+	for (size_t i = 0; width && step != 1 && i < rows; i++)
+		values[i] = base + values[i] * step;
+}
+
 struct perun_error *chunk_decode(struct chunk_codec *codec, struct span chunk, size_t rows)
 {
 	struct cursor cursor = cursor_over(chunk.at, chunk.length);
@@ -141,14 +180,22 @@ struct perun_error *chunk_decode(struct chunk_codec *codec, struct span chunk, s
 	if (width)
 		TRY(decompress_planes(codec, &cursor, rows * width));
 
-	uint64_t *restrict values = codec->values;
-	const uint8_t *restrict bytes = codec->planes;
-	for (size_t i = 0; i < rows; i++)
-		values[i] = width ? base + bytes[i] * step : base;
-	for (int plane = 1; plane < width; plane++)
-		for (size_t i = 0; i < rows; i++)
-			values[i] += bytes[plane * rows + i] * (step << 8 * plane);
+	uint64_t *values = codec->values;
+	join_planes(values, codec->planes, rows, width, base, step);
 	for (size_t i = 0; coding == DELTA && i < rows; i++)
 		values[i] = sum += values[i];
 	return NULL;
+}
+
+static VECTORIZED bool are_below(const uint64_t *values, size_t rows, uint64_t limit)
+{
+	uint64_t beyond = 0;
+	for (size_t i = 0; i < rows; i++)
+		beyond |= -(uint64_t)(values[i] >= limit);
+	return !beyond;
+}
+
+bool chunk_is_below(const struct chunk_codec *codec, size_t rows, uint64_t limit)
+{
+	return are_below(codec->values, rows, limit);
 }

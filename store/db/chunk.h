@@ -34,3 +34,6 @@ struct perun_error *chunk_encode(struct chunk_codec *codec, size_t rows, enum co
 /** @chunk is untrusted. */
 struct perun_error *chunk_decode(struct chunk_codec *codec, struct span chunk,
 				 size_t rows) MUST_CHECK;
+
+/** Whether each of the first @rows values is below @limit. */
+bool chunk_is_below(const struct chunk_codec *codec, size_t rows, uint64_t limit);

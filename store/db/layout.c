@@ -19,10 +19,10 @@ static struct perun_error *transfer_costs(struct transfer *transfer,
 	char name[STREAM_NAME_SIZE];
 	snprintf(name, sizeof(name), "%s.%zu", kind, metric);
 	TRY(transfer_stream(transfer, name, costs));
-	TRY(transfer_field(transfer, struct cost, place, DELTA, places));
-	TRY(transfer_field(transfer, struct cost, thread, PLAIN, profile->threads.count));
-	TRY(transfer_field(transfer, struct cost, value, PLAIN, NO_LIMIT));
-	return transfer_field(transfer, struct cost, samples, PLAIN, NO_LIMIT);
+	return transfer_columns(transfer, COLUMN(struct cost, place, DELTA, places),
+				COLUMN(struct cost, thread, PLAIN, profile->threads.count),
+				COLUMN(struct cost, value, PLAIN, NO_LIMIT),
+				COLUMN(struct cost, samples, PLAIN, NO_LIMIT));
 }
 
 struct stored_byte {
@@ -36,7 +36,7 @@ static struct perun_error *transfer_texts(struct transfer *transfer, struct stri
 	for (size_t id = 1; transfer->packing && id < texts->strings.count; id++)
 		TRY(vec_append(&bytes, texts->strings.at[id].at, texts->strings.at[id].length + 1));
 	TRY(transfer_stream(transfer, "text", &bytes));
-	TRY(transfer_field(transfer, struct stored_byte, byte, PLAIN, UINT8_MAX + 1));
+	TRY(transfer_columns(transfer, COLUMN(struct stored_byte, byte, PLAIN, UINT8_MAX + 1)));
 	if (transfer->packing)
 		return NULL;
 	if (bytes.count && *vec_last(&bytes))
@@ -57,11 +57,12 @@ static struct perun_error *transfer_sites(struct transfer *transfer, struct peru
 	vec_for_each(site, &known)
 		site->innermost = site->innermost == site->function ? 0 : site->innermost + 1;
 	TRY(transfer_stream(transfer, "site", &known));
-	TRY(transfer_field(transfer, struct site, function, DELTA, profile->functions.count));
-	TRY(transfer_field(transfer, struct site, address, DELTA, NO_LIMIT));
-	TRY(transfer_field(transfer, struct site, innermost, PLAIN, profile->functions.count + 1));
-	TRY(transfer_field(transfer, struct site, file, PLAIN, profile->texts.strings.count));
-	TRY(transfer_field(transfer, struct site, line, DELTA, NO_LIMIT));
+	TRY(transfer_columns(transfer,
+			     COLUMN(struct site, function, DELTA, profile->functions.count),
+			     COLUMN(struct site, address, DELTA, NO_LIMIT),
+			     COLUMN(struct site, innermost, PLAIN, profile->functions.count + 1),
+			     COLUMN(struct site, file, PLAIN, profile->texts.strings.count),
+			     COLUMN(struct site, line, DELTA, NO_LIMIT)));
 	vec_for_each(site, &known)
 		site->innermost = site->innermost ? site->innermost - 1 : site->function;
 	return transfer->packing ? NULL : vec_append(&profile->sites, known.at, known.count);
@@ -89,14 +90,14 @@ static struct perun_error *transfer_loop_details(struct transfer *transfer,
 	if (has_ids)
 		TRY(vec_append(&details, profile->loops.at, profile->loops.count));
 	TRY(transfer_stream(transfer, "loop_detail", &details));
-	TRY(transfer_field(transfer, struct loop, id, PLAIN, NO_LIMIT));
-	TRY(transfer_field(transfer, struct loop, node, PLAIN, profile->nodes.count));
-	TRY(transfer_field(transfer, struct loop, bytes, PLAIN, INT64_MAX));
-	TRY(transfer_field(transfer, struct loop, depth, PLAIN, NO_LIMIT));
-	TRY(transfer_field(transfer, struct loop, vector_width, PLAIN, NO_LIMIT));
-	TRY(transfer_field(transfer, struct loop, marks, PLAIN, LOOP_MARKS));
-	TRY(transfer_field(transfer, struct loop, lines.first, DELTA, NO_LIMIT));
-	TRY(transfer_field(transfer, struct loop, lines.count, PLAIN, NO_LIMIT));
+	TRY(transfer_columns(transfer, COLUMN(struct loop, id, PLAIN, NO_LIMIT),
+			     COLUMN(struct loop, node, PLAIN, profile->nodes.count),
+			     COLUMN(struct loop, bytes, PLAIN, INT64_MAX),
+			     COLUMN(struct loop, depth, PLAIN, NO_LIMIT),
+			     COLUMN(struct loop, vector_width, PLAIN, NO_LIMIT),
+			     COLUMN(struct loop, marks, PLAIN, LOOP_MARKS),
+			     COLUMN(struct loop, lines.first, DELTA, NO_LIMIT),
+			     COLUMN(struct loop, lines.count, PLAIN, NO_LIMIT)));
 	if (transfer->packing || !details.count)
 		return NULL;
 	if (details.count != profile->loops.count)
@@ -112,17 +113,19 @@ static struct perun_error *transfer_loop_details(struct transfer *transfer,
 static struct perun_error *transfer_paths(struct transfer *transfer, struct perun_profile *profile)
 {
 	TRY(transfer_stream(transfer, "step", &profile->steps));
-	TRY(transfer_field(transfer, struct stored_step, site, DELTA, profile->sites.count));
+	TRY(transfer_columns(transfer,
+			     COLUMN(struct stored_step, site, DELTA, profile->sites.count)));
 	TRY(transfer_stream(transfer, "path", &profile->paths));
-	TRY(transfer_field(transfer, struct path, function, DELTA, profile->functions.count));
-	TRY(transfer_field(transfer, struct path, id, PLAIN, NO_LIMIT));
-	TRY(transfer_field(transfer, struct path, kind, PLAIN, PATH_KINDS));
-	TRY(transfer_field(transfer, struct path, begins, PLAIN, PATH_ENDS));
-	TRY(transfer_field(transfer, struct path, ends, PLAIN, PATH_ENDS));
-	TRY(transfer_field(transfer, struct path, count, PLAIN, INT64_MAX));
-	TRY(transfer_field(transfer, struct path, instructions, PLAIN, INT64_MAX));
-	TRY(transfer_field(transfer, struct path, lines.first, DELTA, NO_LIMIT));
-	TRY(transfer_field(transfer, struct path, lines.count, PLAIN, NO_LIMIT));
+	TRY(transfer_columns(transfer,
+			     COLUMN(struct path, function, DELTA, profile->functions.count),
+			     COLUMN(struct path, id, PLAIN, NO_LIMIT),
+			     COLUMN(struct path, kind, PLAIN, PATH_KINDS),
+			     COLUMN(struct path, begins, PLAIN, PATH_ENDS),
+			     COLUMN(struct path, ends, PLAIN, PATH_ENDS),
+			     COLUMN(struct path, count, PLAIN, INT64_MAX),
+			     COLUMN(struct path, instructions, PLAIN, INT64_MAX),
+			     COLUMN(struct path, lines.first, DELTA, NO_LIMIT),
+			     COLUMN(struct path, lines.count, PLAIN, NO_LIMIT)));
 	vec_for_each(path, &profile->paths)
 		TRY(check_steps(transfer, profile, path->lines));
 	return NULL;
@@ -131,10 +134,10 @@ static struct perun_error *transfer_paths(struct transfer *transfer, struct peru
 static struct perun_error *transfer_loops(struct transfer *transfer, struct perun_profile *profile)
 {
 	TRY(transfer_stream(transfer, "loop", &profile->loops));
-	TRY(transfer_field(transfer, struct loop, site, PLAIN, profile->sites.count));
-	TRY(transfer_field(transfer, struct loop, entries, PLAIN, INT64_MAX));
-	TRY(transfer_field(transfer, struct loop, iterations, PLAIN, INT64_MAX));
-	TRY(transfer_field(transfer, struct loop, flop, PLAIN, INT64_MAX));
+	TRY(transfer_columns(transfer, COLUMN(struct loop, site, PLAIN, profile->sites.count),
+			     COLUMN(struct loop, entries, PLAIN, INT64_MAX),
+			     COLUMN(struct loop, iterations, PLAIN, INT64_MAX),
+			     COLUMN(struct loop, flop, PLAIN, INT64_MAX)));
 	return transfer_loop_details(transfer, profile);
 }
 
@@ -142,22 +145,24 @@ static struct perun_error *transfer_latencies(struct transfer *transfer,
 					      struct perun_profile *profile)
 {
 	TRY(transfer_stream(transfer, "latency", &profile->latencies));
-	TRY(transfer_field(transfer, struct latency, function, PLAIN, profile->functions.count));
-	TRY(transfer_field(transfer, struct latency, thread, PLAIN, profile->threads.count));
-	TRY(transfer_field(transfer, struct latency, from, PLAIN, INT64_MAX));
-	TRY(transfer_field(transfer, struct latency, until, PLAIN, INT64_MAX));
-	return transfer_field(transfer, struct latency, count, PLAIN, INT64_MAX);
+	return transfer_columns(transfer,
+				COLUMN(struct latency, function, PLAIN, profile->functions.count),
+				COLUMN(struct latency, thread, PLAIN, profile->threads.count),
+				COLUMN(struct latency, from, PLAIN, INT64_MAX),
+				COLUMN(struct latency, until, PLAIN, INT64_MAX),
+				COLUMN(struct latency, count, PLAIN, INT64_MAX));
 }
 
 static struct perun_error *transfer_code(struct transfer *transfer, struct perun_profile *profile)
 {
 	TRY(transfer_stream(transfer, "code", &profile->codes));
-	TRY(transfer_field(transfer, struct code, function, PLAIN, profile->functions.count));
-	TRY(transfer_field(transfer, struct code, address, PLAIN, NO_LIMIT));
-	TRY(transfer_field(transfer, struct code, size, PLAIN, INT32_MAX));
-	TRY(transfer_field(transfer, struct code, machine, PLAIN, NO_LIMIT));
+	TRY(transfer_columns(transfer,
+			     COLUMN(struct code, function, PLAIN, profile->functions.count),
+			     COLUMN(struct code, address, PLAIN, NO_LIMIT),
+			     COLUMN(struct code, size, PLAIN, INT32_MAX),
+			     COLUMN(struct code, machine, PLAIN, NO_LIMIT)));
 	TRY(transfer_stream(transfer, "code_byte", &profile->code_bytes));
-	TRY(transfer_field(transfer, struct stored_byte, byte, PLAIN, UINT8_MAX + 1));
+	TRY(transfer_columns(transfer, COLUMN(struct stored_byte, byte, PLAIN, UINT8_MAX + 1)));
 	if (transfer->packing)
 		return NULL;
 	uint64_t bytes = 0;
@@ -171,15 +176,16 @@ static struct perun_error *transfer_code(struct transfer *transfer, struct perun
 static struct perun_error *transfer_calls(struct transfer *transfer, struct perun_profile *profile)
 {
 	TRY(transfer_stream(transfer, "call", &profile->call_edges));
-	TRY(transfer_field(transfer, struct call_edge, caller, PLAIN, profile->functions.count));
-	TRY(transfer_field(transfer, struct call_edge, callee, PLAIN, profile->functions.count));
-	TRY(transfer_field(transfer, struct call_edge, thread, PLAIN, profile->threads.count));
-	TRY(transfer_field(transfer, struct call_edge, metric, PLAIN, profile->metrics.count));
-	TRY(transfer_field(transfer, struct call_edge, file, PLAIN, profile->texts.strings.count));
-	TRY(transfer_field(transfer, struct call_edge, line, PLAIN, NO_LIMIT));
-	TRY(transfer_field(transfer, struct call_edge, nesting, PLAIN, CALL_MIXED + 1));
-	TRY(transfer_field(transfer, struct call_edge, value, PLAIN, NO_LIMIT));
-	return transfer_field(transfer, struct call_edge, count, PLAIN, NO_LIMIT);
+	return transfer_columns(transfer,
+				COLUMN(struct call_edge, caller, PLAIN, profile->functions.count),
+				COLUMN(struct call_edge, callee, PLAIN, profile->functions.count),
+				COLUMN(struct call_edge, thread, PLAIN, profile->threads.count),
+				COLUMN(struct call_edge, metric, PLAIN, profile->metrics.count),
+				COLUMN(struct call_edge, file, PLAIN, profile->texts.strings.count),
+				COLUMN(struct call_edge, line, PLAIN, NO_LIMIT),
+				COLUMN(struct call_edge, nesting, PLAIN, CALL_MIXED + 1),
+				COLUMN(struct call_edge, value, PLAIN, NO_LIMIT),
+				COLUMN(struct call_edge, count, PLAIN, NO_LIMIT));
 }
 
 /* The first site of the innermost function of each node that is not inlined, or 0. */
@@ -219,7 +225,7 @@ static struct perun_error *transfer_sample_sites(struct transfer *transfer,
 	for (size_t i = 0; i < codes.count; i++)
 		codes.at[i].site = (int64_t)samples[i].site - first_site[samples[i].node];
 	TRY(transfer_stream(transfer, "sample_site", &codes));
-	TRY(transfer_field(transfer, struct site_code, site, PLAIN, NO_LIMIT));
+	TRY(transfer_columns(transfer, COLUMN(struct site_code, site, PLAIN, NO_LIMIT)));
 	if (codes.count != profile->samples.count)
 		return inconsistent(transfer);
 	for (size_t i = 0; !transfer->packing && i < codes.count; i++) {
@@ -234,25 +240,25 @@ static struct perun_error *transfer_samples(struct transfer *transfer,
 					    struct perun_profile *profile)
 {
 	TRY(transfer_stream(transfer, "sample", &profile->samples));
-	TRY(transfer_field(transfer, struct sample, time, DELTA, NO_LIMIT));
-	TRY(transfer_field(transfer, struct sample, node, PLAIN, profile->nodes.count));
-	TRY(transfer_field(transfer, struct sample, thread, PLAIN, profile->threads.count));
-	TRY(transfer_field(transfer, struct sample, cpu, PLAIN, NO_LIMIT));
-	TRY(transfer_field(transfer, struct sample, metric, PLAIN, profile->metrics.count));
-	TRY(transfer_field(transfer, struct sample, value, PLAIN, NO_LIMIT));
+	TRY(transfer_columns(transfer, COLUMN(struct sample, time, DELTA, NO_LIMIT),
+			     COLUMN(struct sample, node, PLAIN, profile->nodes.count),
+			     COLUMN(struct sample, thread, PLAIN, profile->threads.count),
+			     COLUMN(struct sample, cpu, PLAIN, NO_LIMIT),
+			     COLUMN(struct sample, metric, PLAIN, profile->metrics.count),
+			     COLUMN(struct sample, value, PLAIN, NO_LIMIT)));
 	return transfer_sample_sites(transfer, profile);
 }
 
 struct perun_error *transfer_event_columns(struct transfer *transfer,
 					   const struct perun_profile *profile)
 {
-	TRY(transfer_field(transfer, struct event, time, DELTA, NO_LIMIT));
-	TRY(transfer_field(transfer, struct event, node, PLAIN, profile->nodes.count));
-	TRY(transfer_field(transfer, struct event, thread, PLAIN, profile->threads.count));
-	TRY(transfer_field(transfer, struct event, cpu, PLAIN, NO_LIMIT));
-	TRY(transfer_field(transfer, struct event, kind, PLAIN, PERUN_SWITCH + 1));
-	TRY(transfer_field(transfer, struct event, name, PLAIN, profile->texts.strings.count));
-	return transfer_field(transfer, struct event, field_count, PLAIN, INT32_MAX);
+	return transfer_columns(transfer, COLUMN(struct event, time, DELTA, NO_LIMIT),
+				COLUMN(struct event, node, PLAIN, profile->nodes.count),
+				COLUMN(struct event, thread, PLAIN, profile->threads.count),
+				COLUMN(struct event, cpu, PLAIN, NO_LIMIT),
+				COLUMN(struct event, kind, PLAIN, PERUN_SWITCH + 1),
+				COLUMN(struct event, name, PLAIN, profile->texts.strings.count),
+				COLUMN(struct event, field_count, PLAIN, INT32_MAX));
 }
 
 struct perun_error *transfer_field_columns(struct transfer *transfer,
@@ -260,9 +266,9 @@ struct perun_error *transfer_field_columns(struct transfer *transfer,
 					   const field_vec *fields)
 {
 	size_t texts = profile->texts.strings.count;
-	TRY(transfer_field(transfer, struct field, key, PLAIN, texts));
-	TRY(transfer_field(transfer, struct field, type, PLAIN, FIELD_TEXT + 1));
-	TRY(transfer_field(transfer, struct field, value, PLAIN, NO_LIMIT));
+	TRY(transfer_columns(transfer, COLUMN(struct field, key, PLAIN, texts),
+			     COLUMN(struct field, type, PLAIN, FIELD_TEXT + 1),
+			     COLUMN(struct field, value, PLAIN, NO_LIMIT)));
 	vec_for_each(field, fields)
 		if (field->type == FIELD_TEXT && (uint64_t)field->value >= texts)
 			return inconsistent(transfer);
@@ -290,14 +296,15 @@ static struct perun_error *transfer_snapshots(struct transfer *transfer,
 					      struct perun_profile *profile)
 {
 	TRY(transfer_stream(transfer, "snapshot", &profile->snapshots));
-	TRY(transfer_field(transfer, struct snapshot, time, DELTA, NO_LIMIT));
-	TRY(transfer_field(transfer, struct snapshot, kind, PLAIN, PERUN_THREADS + 1));
-	TRY(transfer_field(transfer, struct snapshot, entry_count, PLAIN, INT32_MAX));
+	TRY(transfer_columns(transfer, COLUMN(struct snapshot, time, DELTA, NO_LIMIT),
+			     COLUMN(struct snapshot, kind, PLAIN, PERUN_THREADS + 1),
+			     COLUMN(struct snapshot, entry_count, PLAIN, INT32_MAX)));
 	TRY(transfer_stream(transfer, "snapshot_entry", &profile->snapshot_entries));
-	TRY(transfer_field(transfer, struct snapshot_entry, node, PLAIN, profile->nodes.count));
-	TRY(transfer_field(transfer, struct snapshot_entry, thread, PLAIN, profile->threads.count));
-	TRY(transfer_field(transfer, struct snapshot_entry, metric, PLAIN, profile->metrics.count));
-	TRY(transfer_field(transfer, struct snapshot_entry, value, PLAIN, NO_LIMIT));
+	TRY(transfer_columns(transfer,
+			     COLUMN(struct snapshot_entry, node, PLAIN, profile->nodes.count),
+			     COLUMN(struct snapshot_entry, thread, PLAIN, profile->threads.count),
+			     COLUMN(struct snapshot_entry, metric, PLAIN, profile->metrics.count),
+			     COLUMN(struct snapshot_entry, value, PLAIN, NO_LIMIT)));
 	if (transfer->packing)
 		return NULL;
 

@@ -132,10 +132,9 @@ static struct perun_error *decode_row(struct transfer *transfer, const struct co
 	if ((uint64_t)query_int(row, 0) != checksum(transfer, column->name, part, chunk))
 		return fail("fails its checksum");
 	TRY(chunk_decode(&transfer->codec, chunk, rows));
-	bool in_range = true;
-	for (size_t i = 0; column->limit != NO_LIMIT && i < rows; i++)
-		in_range &= transfer->codec.values[i] < column->limit;
-	return in_range ? NULL : fail("refers to something that is missing");
+	return column->limit == NO_LIMIT || chunk_is_below(&transfer->codec, rows, column->limit)
+		       ? NULL
+		       : fail("refers to something that is missing");
 }
 
 static struct perun_error *load_chunk(struct transfer *transfer, const struct column *column,
@@ -165,14 +164,18 @@ static struct perun_error *load_chunk(struct transfer *transfer, const struct co
 	return NULL;
 }
 
-struct perun_error *transfer_column(struct transfer *transfer, const struct column *column)
+/* All columns of a part in a row, while its rows are in the CPU's cache. */
+struct perun_error *transfer_table(struct transfer *transfer, const struct column *columns,
+				   size_t count)
 {
 	for (size_t first = transfer->first_row; first < transfer->end_row; first += CHUNK_ROWS) {
 		size_t rows = MIN(transfer->end_row - first, CHUNK_ROWS), part = first / CHUNK_ROWS;
-		char *field = transfer->rows + (first - transfer->first_row) * transfer->row_size +
-			      column->offset;
-		TRY(transfer->packing ? pack_chunk(transfer, column, part, field, rows)
-				      : load_chunk(transfer, column, part, field, rows));
+		char *row = transfer->rows + (first - transfer->first_row) * transfer->row_size;
+		for (const struct column *column = columns; column < columns + count; column++)
+			TRY(transfer->packing
+				    ? pack_chunk(transfer, column, part, row + column->offset, rows)
+				    : load_chunk(transfer, column, part, row + column->offset,
+						 rows));
 	}
 	return NULL;
 }

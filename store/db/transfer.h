@@ -67,14 +67,21 @@ struct column {
 	uint64_t limit; /* loading refuses values that are not below it */
 };
 
-/** Transfer @member of the current stream's rows, which are of @type. */
-#define transfer_field(transfer, type, member, coding, limit)                                \
-	transfer_column(transfer, &(struct column){ #member, offsetof(type, member),         \
-						    sizeof(((type *)0)->member),             \
-						    (__typeof__(((type *)0)->member))-1 < 1, \
-						    coding, limit })
-struct perun_error *transfer_column(struct transfer *transfer,
-				    const struct column *column) MUST_CHECK;
+/** The column for @member of rows that are of @type. */
+#define COLUMN(type, member, coding, limit)                                    \
+	{                                                                      \
+#member, offsetof(type, member), sizeof(((type *)0)->member),  \
+			(__typeof__(((type *)0)->member))-1 < 1, coding, limit \
+	}
+
+/** Transfer these COLUMNs of the current stream's rows. */
+#define transfer_columns(transfer, ...)                                 \
+	({                                                              \
+		const struct column columns_[] = { __VA_ARGS__ };       \
+		transfer_table(transfer, columns_, COUNT_OF(columns_)); \
+	})
+struct perun_error *transfer_table(struct transfer *transfer, const struct column *columns,
+				   size_t count) MUST_CHECK;
 
 /* In the message of run_damaged(), this comes before the cause. */
 #define RUN_IS_DAMAGED " is damaged: "

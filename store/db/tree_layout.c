@@ -120,11 +120,12 @@ struct perun_error *transfer_tree(struct transfer *transfer, struct perun_profil
 		TRY(rank_edges(&edges, packed.at, packed.count));
 	}
 	TRY(transfer_stream(transfer, "edge", &edges));
-	TRY(transfer_field(transfer, struct edge, caller, DELTA, profile->functions.count + 1));
-	TRY(transfer_field(transfer, struct edge, callee, PLAIN, profile->functions.count));
+	TRY(transfer_columns(transfer,
+			     COLUMN(struct edge, caller, DELTA, profile->functions.count + 1),
+			     COLUMN(struct edge, callee, PLAIN, profile->functions.count)));
 	TRY(transfer->packing ? transfer_stream(transfer, "node", &packed)
 			      : transfer_stream(transfer, "node", &profile->nodes));
-	TRY(transfer_field(transfer, struct stored_node, rise, PLAIN, NO_LIMIT));
-	TRY(transfer_field(transfer, struct stored_node, rank, PLAIN, NO_LIMIT));
+	TRY(transfer_columns(transfer, COLUMN(struct stored_node, rise, PLAIN, NO_LIMIT),
+			     COLUMN(struct stored_node, rank, PLAIN, NO_LIMIT)));
 	return transfer->packing ? NULL : restore_nodes(transfer, profile, &edges);
 }

@@ -47,6 +47,8 @@ struct perun_error *function_costs(const struct perun_profile *profile, const st
 				: function;
 		*++top = (struct open_call){ node, function, owner, sum, samples };
 		times_open[function]++;
+		if (reader.at->place != node)
+			continue;
 		struct cost self = cost_read(&reader, node);
 		costs[owner].self += self.value;
 		costs[owner].samples += self.samples;

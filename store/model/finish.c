@@ -210,7 +210,8 @@ static struct perun_error *sort_streams(struct perun_profile *profile)
 	TRY(vec_sort_by_key(&profile->samples, time_key));
 	TRY(vec_sort_by_key(&profile->events, time_key));
 	TRY(vec_sort_by_key(&profile->snapshots, time_key));
-	REGROUP(&profile->events, first_field, field_count, &profile->fields);
+	if (profile->fields.count)
+		REGROUP(&profile->events, first_field, field_count, &profile->fields);
 	REGROUP(&profile->snapshots, first_entry, entry_count, &profile->snapshot_entries);
 	return NULL;
 }
