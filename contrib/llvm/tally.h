@@ -78,10 +78,15 @@ struct tally_context {
 	uint64_t counters[];
 };
 
-/** A record has room for many. The first with the context 0 ends them. */
 struct tally_event {
-	int64_t time; /* CLOCK_MONOTONIC */
-	uint32_t context, is_exit;
+	uint32_t delay; /* in nanoseconds, after the one before or the start */
+	uint32_t what;	/* twice the context, plus 1 for a return */
+};
+
+/** It has room for many events. The first whose @what is 0 ends them. */
+struct tally_events {
+	int64_t start; /* CLOCK_MONOTONIC */
+	struct tally_event at[];
 };
 
 struct tally_call_losses {

@@ -99,29 +99,50 @@ static struct perun_error *add_context(struct tally_reader *reader, struct read_
 			  record->hits.at + first, record->hits.count - first);
 }
 
+static size_t room_for_events(const struct thread_record *record)
+{
+	return record->kind == TALLY_EVENTS && record->size > sizeof(struct tally_events)
+		       ? (record->size - sizeof(struct tally_events)) / sizeof(struct tally_event)
+		       : 0;
+}
+
+static struct perun_error *name_context(struct tally_reader *reader, struct read_context *context)
+{
+	struct perun_builder *builder = reader->builder;
+	TRY(place_context(reader, context));
+	return builder_text(builder,
+			    span_of(builder->profile->functions.at[context->function->id].name),
+			    &context->name);
+}
+
 static struct perun_error *add_events(struct tally_reader *reader,
 				      const struct thread_record *record, int64_t *lost)
 {
-	struct perun_builder *builder = reader->builder;
-	const struct tally_event *events = (const void *)record->bytes;
-	for (size_t i = 0; i < record->size / sizeof(*events) && events[i].context; i++) {
+	const struct tally_events *events = (const void *)record->bytes;
+	uint64_t time = (uint64_t)events->start, before_first = (uint64_t)record->owner << 32;
+	/* Unless some were lost, a thread's contexts lie in a row, by id. */
+	size_t first = vec_upper_bound(&reader->contexts, key, before_first);
+	for (size_t i = 0, room = room_for_events(record); i < room && events->at[i].what; i++) {
+		uint32_t id = events->at[i].what >> 1;
+		size_t guess = first + id - 1;
 		struct read_context *context =
-			find_context(reader, record->owner, events[i].context);
-		tally_add(reader, lost, !context);
-		if (!context)
+			guess < reader->contexts.count &&
+					reader->contexts.at[guess].key == before_first + id
+				? &reader->contexts.at[guess]
+				: find_context(reader, record->owner, id);
+		time += events->at[i].delay;
+		if (!context) {
+			tally_add(reader, lost, 1);
 			continue;
-		if (!context->name) {
-			TRY(place_context(reader, context));
-			TRY(builder_text(
-				builder,
-				span_of(builder->profile->functions.at[context->function->id].name),
-				&context->name));
 		}
-		TRY(builder_event(builder, (struct event){ events[i].time, context->node,
-							   context->record->thread, context->name,
-							   .kind = events[i].is_exit ? PERUN_EXIT
-										     : PERUN_ENTER,
-							   .cpu = -1 }));
+		if (!context->name)
+			TRY(name_context(reader, context));
+		TRY(builder_event(
+			reader->builder,
+			(struct event){ (int64_t)time, context->node, context->record->thread,
+					context->name,
+					.kind = events->at[i].what & 1 ? PERUN_EXIT : PERUN_ENTER,
+					.cpu = -1 }));
 	}
 	return NULL;
 }
@@ -169,8 +190,12 @@ struct perun_error *read_calls(struct tally_reader *reader)
 	TRY(list_contexts(reader));
 	vec_for_each(context, &reader->contexts)
 		TRY(add_context(reader, context, time));
+	size_t room = 0;
 	vec_for_each(record, &reader->records)
-		if (record->kind == TALLY_EVENTS)
+		room += room_for_events(record);
+	TRY(vec_reserve(&reader->builder->profile->events, room));
+	vec_for_each(record, &reader->records)
+		if (room_for_events(record))
 			TRY(add_events(reader, record, &lost_events));
 	return describe_losses(reader, lost_events);
 }

@@ -40,7 +40,8 @@ static struct perun_error *take_bytes(struct tally_reader *reader, struct input 
 	SCOPED_VEC byte_vec bytes = { 0 };
 	while (bytes.count < size && !reader->is_cut_short) {
 		size_t piece = MIN(size - bytes.count, PIECE);
-		TRY(vec_resize(&bytes, bytes.count + piece));
+		TRY(vec_reserve(&bytes, piece));
+		bytes.count += piece;
 		TRY(take(reader, input, bytes.at + bytes.count - piece, piece));
 	}
 	*ret = TAKE(bytes.at);

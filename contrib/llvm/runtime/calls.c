@@ -10,6 +10,7 @@
 enum {
 	MAX_FRAMES = 1 << 20,
 	EVENTS_AT_ONCE = 1000,
+	CLOCK_TRUSTED = 100000, /* nanoseconds */
 };
 
 struct context {
@@ -37,6 +38,7 @@ struct call_state {
 	struct frame *frames; /* the first is the root */
 	struct index *index;
 	struct tally_event *next_event, *events_end;
+	int64_t last_event, clock_offset, clock_set;
 	struct tally_call_losses *losses;
 
 	struct context root, truncated, *newest;
@@ -147,27 +149,50 @@ callee_of(struct call_state *state, struct context *parent, struct module *modul
 	return context;
 }
 
+/* CLOCK_MONOTONIC at the last change. Reading that clock each time would double an event's cost. */
+static int64_t event_time(struct call_state *state)
+{
+	if (UNLIKELY((uint64_t)(state->last_change - state->clock_set) > CLOCK_TRUSTED)) {
+		state->clock_set = state->last_change;
+		state->clock_offset = monotonic_offset();
+	}
+	return MAX(state->last_change + state->clock_offset, state->last_event);
+}
+
+static __attribute__((noinline)) bool begin_events(struct call_state *state, int64_t time)
+{
+	struct runtime_lock lock;
+	state->events -= (uint64_t)(state->events_end - state->next_event);
+	state->next_event = state->events_end;
+	if (state->events >= MAX_CALL_EVENTS || !lock_runtime(&lock))
+		return false;
+	size_t room = MIN(EVENTS_AT_ONCE, MAX_CALL_EVENTS - state->events);
+	struct tally_events *events = add_record(this_thread, TALLY_EVENTS, 0,
+						 sizeof(*events) + room * sizeof(*events->at));
+	state->last_event = events->start = time;
+	state->next_event = events->at;
+	state->events_end = events->at + room;
+	state->events += room;
+	unlock_runtime(&lock);
+	return true;
+}
+
 static __attribute__((noinline)) void add_event(struct call_state *state,
 						const struct context *context, bool is_exit)
 {
-	struct runtime_lock lock;
 	if (!perun_llvm_collecting)
 		return;
-	if (state->next_event == state->events_end) {
-		if (state->events >= MAX_CALL_EVENTS || !lock_runtime(&lock)) {
-			state->losses->events++;
-			return;
-		}
-		state->next_event = add_record(this_thread, TALLY_EVENTS, 0,
-					       EVENTS_AT_ONCE * sizeof(struct tally_event));
-		state->events_end = state->next_event + EVENTS_AT_ONCE;
-		state->events += EVENTS_AT_ONCE;
-		unlock_runtime(&lock);
+	int64_t time = event_time(state);
+	if (UNLIKELY(state->next_event == state->events_end ||
+		     time - state->last_event > UINT32_MAX) &&
+	    !begin_events(state, time)) {
+		state->losses->events++;
+		return;
 	}
 	struct tally_event *event = state->next_event++;
-	event->time = monotonic_time();
-	event->is_exit = is_exit;
-	__atomic_store_n(&event->context, context->id, __ATOMIC_RELEASE);
+	event->delay = (uint32_t)(time - state->last_event);
+	state->last_event = time;
+	__atomic_store_n(&event->what, context->id << 1 | is_exit, __ATOMIC_RELEASE);
 }
 
 static inline int64_t time_since_change(const struct call_state *state, int64_t now)

@@ -14,6 +14,20 @@ int64_t monotonic_time(void)
 	return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+int64_t monotonic_offset(void)
+{
+	enum {
+		LONGEST_READING = 500, /* a longer one was interrupted */
+		TRIES = 4
+	};
+	for (int tried = 1; tick_length; tried++) {
+		int64_t before = quick_time(), time = monotonic_time(), after = quick_time();
+		if (after - before <= LONGEST_READING || tried == TRIES)
+			return time - before - (after - before) / 2;
+	}
+	return 0;
+}
+
 #ifdef __x86_64__
 struct instant {
 	int64_t time;

@@ -12,6 +12,9 @@ void start_clock(void);
 /** CLOCK_MONOTONIC. */
 int64_t monotonic_time(void);
 
+/** What to add to quick_time() to get that. It drifts by about a ten-thousandth. */
+int64_t monotonic_offset(void);
+
 /** For differences alone. It costs half as much. */
 static inline int64_t quick_time(void)
 {
