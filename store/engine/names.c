@@ -15,7 +15,7 @@ static bool starts(const char *at, const char *prefix)
 	return !strncmp(at, prefix, strlen(prefix));
 }
 
-/** How many characters to leave out at @at, which is in @name. */
+/** How many characters to leave out at @at, which is in @name and is no letter. */
 typedef size_t name_rule(const char *name, const char *at);
 
 static struct perun_error *apply(name_rule *rule, const char *name, byte_vec *ret)
@@ -23,7 +23,7 @@ static struct perun_error *apply(name_rule *rule, const char *name, byte_vec *re
 	ret->count = 0;
 	TRY(vec_reserve(ret, strlen(name) + 1));
 	for (const char *at = name; *at;) {
-		size_t skipped = rule(name, at);
+		size_t skipped = is_letter(*at) ? 0 : rule(name, at);
 		if (!skipped)
 			ret->at[ret->count++] = *at;
 		at += skipped ? skipped : 1;
@@ -93,6 +93,7 @@ static size_t of_numbering(const char *name, const char *at)
 	static const char *const marks[] = { "#", "$_", "'lambda", "._omp_fn.", ".func", ":" };
 	for (size_t i = 0; is_digit(*at) && i < COUNT_OF(marks); i++)
 		if ((size_t)(at - name) >= strlen(marks[i]) &&
+		    at[-1] == marks[i][strlen(marks[i]) - 1] &&
 		    starts(at - strlen(marks[i]), marks[i]))
 			return strspn(at, DIGITS);
 	return of_the_build(name, at);

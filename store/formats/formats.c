@@ -40,10 +40,19 @@ const struct format *format_named(const char *name)
 
 struct span sniff_any_line(struct span *head)
 {
+	/* JSON is one long line, which every format looks at. Lines may end in CR alone. */
+	enum {
+		STEP = 4096
+	};
 	struct span line = { head->at, 0 };
-	while (line.length < head->length && line.at[line.length] != '\n' &&
-	       line.at[line.length] != '\r')
-		line.length++;
+	for (const char *end = NULL; !end && line.length < head->length;) {
+		const char *from = line.at + line.length;
+		size_t size = MIN(head->length - line.length, STEP);
+		const char *feed = memchr(from, '\n', size);
+		end = memchr(from, '\r', feed ? (size_t)(feed - from) : size);
+		end = end ? end : feed;
+		line.length += end ? (size_t)(end - from) : size;
+	}
 	*head = span_from(*head, MIN(line.length + 1, head->length));
 	return without_marks(line);
 }
