@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.llvm import line_of, record
+from support.llvm import MAJORS, compile_with, line_of, record
 
 PLAIN = {"main": 1, "main;left": 3, "main;left;leaf": 6, "main;right": 1, "main;right;leaf": 1,
          "main;nap": 1}
@@ -40,6 +40,19 @@ def test_events_nest(plain_perun, trace):
     text = " ".join(event["name"] if event["kind"] == "enter" else ")" for event in events)
     assert text == "main " + 3 * "left leaf ) leaf ) ) " + "right leaf ) ) nap ) )"
     assert events[-3]["duration"] > 49e6
+
+
+def test_events_keep_to_the_monotonic_clock(plain_perun, tmp_path):
+    program = compile_with(tmp_path, MAJORS[0], "ticks.c", "-O2", "--count=events")
+    printed = record(plain_perun, program).stdout
+    bounds = [[*map(int, line.split())] for line in printed.splitlines()]
+    [run] = plain_perun.json("sql", "SELECT clock_origin FROM run")["rows"]
+    times = [run["clock_origin"] + event["time"] for event in rows(
+        plain_perun, 'events | where name == "tick" and kind == "enter" | select time')]
+    assert len(times) == len(bounds) == 2100
+    errors = sorted(max(low - time, time - high) for time, (low, high) in zip(times, bounds))
+    # A thread that is interrupted while it sets its clock is off until the next time.
+    assert errors[len(errors) * 3 // 4] < 10000 and errors[-1] < 1e9
 
 
 def test_loops_by_stack(plain_perun, trace):
