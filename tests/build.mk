@@ -81,6 +81,11 @@ check-faults:
 	contrib/deps/install test
 	FAULTS=all $(MAKE) run-tests TESTS='$(wildcard $(patsubst %,tests/e2e/test_%.py,failed_* killed_writers fsck limits))'
 
+# The counts depend on the compiler and its flags, so this is for CI and no part of "check".
+.PHONY: check-instructions
+check-instructions: all
+	PERUN=$(BUILD)/bin/perun $(PYTHON) tests/instructions/run
+
 # It downloads a gigabyte, so it is no part of "check".
 check-kernel-debug:
 	contrib/deps/install test
