@@ -4,6 +4,7 @@
 #include "base/input.h"
 #include "base/string_pool.h"
 #include "bpf/kernel/shared.h"
+#include "formats/perf_names.h"
 
 /** A kernel function, with whichever kind of probe suits. */
 #define ANY_KIND PROBE_KINDS
@@ -59,7 +60,5 @@ static inline struct span symbol_stem(const char *name)
 {
 	return (struct span){ name, strcspn(name, ".") };
 }
-
-#define KERNEL_OBJECT "[kernel.kallsyms]"
 #define TRACEPOINT_OBJECT "[tracepoint]"
 #define INTERRUPT_OBJECT "[interrupt]"

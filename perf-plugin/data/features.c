@@ -1,6 +1,7 @@
 /* What perf notes about the machine, the command, the events and the binaries. */
 #include <sys/utsname.h>
 
+#include "formats/perf_names.h"
 #include "perf-plugin/data/reader.h"
 
 static struct span take_string(struct cursor *data)
@@ -21,7 +22,7 @@ static struct perun_error *read_build_id(struct perf_reader *reader, uint16_t mi
 		return NULL;
 	/* perf lists the kernel under the path of its vmlinux, if it found one. */
 	if (mode == PERF_RECORD_MISC_KERNEL && span_starts(span_basename(path), "vmlinu"))
-		path = span_of("[kernel.kallsyms]");
+		path = span_of(KERNEL_OBJECT);
 	size_t size = misc & MISC_BUILD_ID_SIZE ? id[BUILD_ID_BYTES] : BUILD_ID_BYTES;
 	return binary_set_state_id(&reader->namer.binaries, path, build_id_from(id, size));
 }

@@ -1,6 +1,8 @@
 /* Takes records from one file or several, and hands them on in time order. */
 #include "perf-plugin/data/reader.h"
 
+#include "formats/perf_names.h"
+
 void perf_reader_release(struct perf_reader *reader)
 {
 	release_samples(reader);
@@ -255,7 +257,7 @@ struct perun_error *perf_reader_start(struct perf_reader *reader, const struct s
 	reader->has_our_architecture = true;
 	if (S_ISREG(file->st_mode))
 		binaries->origin.end = file->st_mtim;
-	return binary_set_add(binaries, span_of("[kernel.kallsyms]"),
+	return binary_set_add(binaries, span_of(KERNEL_OBJECT),
 			      (struct binary_identity){ .kind = BINARY_KERNEL }, &reader->kernel);
 }
 
@@ -265,7 +267,6 @@ static struct perun_error *perf_data_read(struct input **input, const struct rea
 	SCOPED(perf_reader) reader = {
 		.builder = builder,
 		.options = options,
-
 		.awaiting_exec = options->launched_pid,
 	};
 	SCOPED(stream_set) set = { 0 };

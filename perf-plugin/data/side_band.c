@@ -2,10 +2,9 @@
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
+#include "formats/perf_names.h"
 #include "perf-plugin/data/reader.h"
 #include "symbols/jit.h"
-
-#define KERNEL_NAME "[kernel.kallsyms]"
 
 static struct perun_error *take_task(struct perf_reader *reader, struct cursor *body,
 				     struct task **ret)
@@ -39,7 +38,7 @@ static struct perun_error *map_kernel(struct perf_reader *reader, struct span pa
 				      struct binary_identity identity, struct mapping mapping)
 {
 	struct binary_set *binaries = &reader->namer.binaries;
-	if (span_drop_prefix(&path, KERNEL_NAME)) {
+	if (span_drop_prefix(&path, KERNEL_OBJECT)) {
 		snprintf(binaries->origin.kernel_anchor, sizeof(binaries->origin.kernel_anchor),
 			 "%.*s", SPAN_EXCERPT(path));
 		binaries->origin.kernel_anchor_address = mapping.offset;
@@ -125,7 +124,7 @@ static struct perun_error *read_kernel_symbol(struct perf_reader *reader, struct
 		return NULL;
 	mapping.end = mapping.start + length;
 
-	TRY(binary_set_add(&reader->namer.binaries, span_of(is_bpf ? "[bpf]" : KERNEL_NAME),
+	TRY(binary_set_add(&reader->namer.binaries, span_of(is_bpf ? "[bpf]" : KERNEL_OBJECT),
 			   (struct binary_identity){ .kind = BINARY_LISTED }, &mapping.binary));
 	TRY(binary_list_symbol(mapping.binary, cursor_text(body, cursor_left(body)), length,
 			       &mapping.offset));

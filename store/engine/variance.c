@@ -247,11 +247,6 @@ struct perun_error *estimate_by_runs(const struct series *series, struct estimat
 	return NULL;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-	return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 /* A run's slowness is the median over the functions, so that those that changed do not count. */
 static struct perun_error *measure_speeds(const struct series *series, double *slowness[SIDES],
 					  bool *ret)

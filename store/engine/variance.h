@@ -22,3 +22,8 @@ struct perun_error *estimate_by_runs(const struct series *series, struct estimat
  * sides apart, fill @ret with costs that are rid of it. Otherwise its count stays 0.
  */
 struct perun_error *remove_common_speed(const struct series *series, struct series *ret) MUST_CHECK;
+
+static inline int compare_doubles(const void *a, const void *b)
+{
+	return COMPARE(*(const double *)a, *(const double *)b);
+}

@@ -137,11 +137,6 @@ static double p_value(const struct trial *trial, size_t index)
 	return estimate->error > 0 ? student_p(size / inner_error(estimate), estimate->freedom) : 0;
 }
 
-static int compare_doubles(const void *a, const void *b)
-{
-	return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 /* Benjamini and Hochberg's procedure. */
 static struct perun_error *find_limit(struct trial *trial, struct judgement *all)
 {

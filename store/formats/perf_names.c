@@ -61,5 +61,5 @@ struct span perf_object_name(struct span path)
 	    (span_starts(path, "/tmp/perf-") && span_ends(path, ".map")))
 		return span_of("[jit]");
 	struct span name = span_basename(path);
-	return span_starts(name, "vmlinux") ? span_of("[kernel.kallsyms]") : name;
+	return span_starts(name, "vmlinux") ? span_of(KERNEL_OBJECT) : name;
 }

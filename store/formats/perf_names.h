@@ -3,6 +3,8 @@
 
 #include "model/builder.h"
 
+#define KERNEL_OBJECT "[kernel.kallsyms]"
+
 /**
  * Find or add the metric for the event that perf calls @name. Without @has_period each sample
  * weighs 1, and the unit says so.

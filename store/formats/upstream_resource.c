@@ -237,7 +237,7 @@ static struct perun_error *pack_stack(struct upstream_document *document,
 {
 	const struct json_value *trace = TAKE(members[RESOURCE_TRACE]);
 	struct span uid = json_text(members[RESOURCE_UID] ? members[RESOURCE_UID] : &json_null);
-	struct value stack;
+	struct value stack = { 0 };
 	if (trace || members[RESOURCE_COMMAND]) {
 		const struct json_value *command = members[RESOURCE_COMMAND];
 		TRY(read_trace(document, trace ? trace : &json_null,

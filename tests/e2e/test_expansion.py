@@ -2,18 +2,14 @@
 
 import gzip
 import random
-import subprocess
 
 import pytest
 
 from support import perf_data
+from support.programs import zstd
 
 COMMENT = b"#" * (2**20 - 1) + b"\n"
 VARIED = b"#" + random.Random(1).randbytes(500).hex().encode() + COMMENT[1001:]
-
-
-def zstd(data):
-    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
 
 
 def folded(pack, comment, mebibytes):

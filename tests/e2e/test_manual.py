@@ -8,17 +8,9 @@ import subprocess
 
 import pytest
 
+from support.options import all_commands, commands_of
 from support.programs import output_of
 from support.store import add
-
-
-def commands_of(perun, *outer):
-    return re.findall(r"^  ([a-z+]+)  +\S", perun(*outer, "--help").stdout, re.MULTILINE)
-
-
-def all_commands(perun):
-    return [[name] for name in commands_of(perun)] + [
-        ["fleet", name] for name in commands_of(perun, "fleet")]
 
 
 def candidates(perun, *words):

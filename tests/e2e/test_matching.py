@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 from pytest import approx
 
+from support.reports import renames
 from support.samples import Sample, folded_text, random_stacks, script_text
 from support.store import text_of
 
@@ -21,10 +22,6 @@ def kinds(result):
 
 def reasons(result):
     return {reason for trace in result["traces"] for reason in trace.get("reasons", [])}
-
-
-def renames(result):
-    return {row["was"]: row["name"] for row in result["functions"] if row["was"]}
 
 
 @pytest.mark.parametrize("old, new", [

@@ -4,6 +4,7 @@ import pytest
 
 from support import perf
 from support.perun import ROOT
+from support.reports import renames
 from support.workloads import build, output_of
 
 SOURCE = ROOT / "contrib/demo/wordcount.c"
@@ -33,10 +34,6 @@ def check_paired(perun, base, target):
                       for options in (["--exact"], []))
     assert unpaired(matched) < 0.05 * unpaired(exact)
     return matched
-
-
-def renames(result):
-    return {row["was"]: row["name"] for row in result["functions"] if row["was"]}
 
 
 def test_renames_by_code(plain_perun, base, tmp_path):

@@ -1,20 +1,16 @@
 """A text file as people really save it reads like a clean one."""
 
 import gzip
-import subprocess
 
 import pytest
 
+from support.programs import zstd
 from support.samples import folded_text, joined, random_samples, script_text, stacks_of
 
 SAMPLES = random_samples(1, 2500)  # more text than one buffer holds
 STACKS = stacks_of(SAMPLES)
 TEXTS = {"folded": "".join(folded_text({one.stack: one.period}) for one in SAMPLES),
          "script": script_text(SAMPLES)}
-
-
-def zstd(data):
-    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
 
 
 def in_two_parts(compress):

@@ -34,3 +34,7 @@ def record_spinner(directory, name, *options, count=10_000_000):
     output_of("perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:u", "-o", name,
               *options, "--", build_spinner(directory), str(count), cwd=directory)
     return directory / name
+
+
+def zstd(data):
+    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout

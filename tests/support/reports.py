@@ -1,4 +1,4 @@
-"""Picks facts out of `perun report --json`."""
+"""Picks facts out of `perun report --json` and `diff --json`."""
 
 from collections import Counter
 
@@ -22,3 +22,7 @@ def totals(report):
 
 def losses(report):
     return {loss["kind"]: loss["count"] for run in report["runs"] for loss in run["losses"]}
+
+
+def renames(result):
+    return {row["was"]: row["name"] for row in result["functions"] if row["was"]}

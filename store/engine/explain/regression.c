@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "engine/explain/growth.h"
+#include "engine/variance.h"
 
 #define LEAST_SHARE 0.01 /* of the total, for a function to matter */
 /* The factors by which a machine's speed may differ, if the total is clearly worse or else. */
@@ -20,11 +21,6 @@ static double self_cost(const struct metric_pair *metric, const struct function_
 			enum side side)
 {
 	return metric_mean(metric, side, row->cost[SELF_COST][side]);
-}
-
-static int compare_doubles(const void *a, const void *b)
-{
-	return COMPARE(*(const double *)a, *(const double *)b);
 }
 
 /* The median growth of the functions that matter is that of the machine, if it is modest. */

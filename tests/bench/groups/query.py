@@ -2,10 +2,9 @@
 
 import json
 import statistics
-import time
 
 import peers
-from measure import Failure, cost, interleave, output
+from measure import Failure, cost, interleave, output, wall_time
 from table import less_than_peer, seconds, skipped, under
 
 TOP = "functions | sort self.weight desc | take 10 | select name, self.weight"
@@ -28,12 +27,6 @@ def expected(folded):
 
 def answer(command):
     return dict(row.values() for row in json.loads(output([*command, "--json"]))["rows"])
-
-
-def wall_time(command):
-    start = time.perf_counter()
-    output(command)
-    return time.perf_counter() - start
 
 
 def run(context):
