@@ -145,13 +145,13 @@ struct perun_error *input_line(struct input *input, struct span *ret)
 	while (!(stop = memchr(input->at + searched, input->line_break,
 			       input_buffered(input) - searched))) {
 		searched = input_buffered(input);
-		if (searched > MAX_LINE_BYTES)
-			return fail("line %" PRIu64 " is longer than the limit of %d MiB",
-				    input->line + 1, MAX_LINE_BYTES >> 20);
-		if (input->ended)
+		if (searched > MAX_LINE_BYTES || input->ended)
 			break;
 		TRY(input_refill(input, searched + 1));
 	}
+	if (UNLIKELY((stop ? stop : input->end) - input->at > MAX_LINE_BYTES))
+		return fail("line %" PRIu64 " is longer than the limit of %d MiB", input->line + 1,
+			    MAX_LINE_BYTES >> 20);
 	if (!stop && !searched) {
 		*ret = (struct span){ 0 };
 		return NULL;

@@ -278,7 +278,7 @@ struct perun_error *diffkemp_read(struct input **input, struct diffkemp *ret)
 		TRY(input_line(*input, &line));
 		if (!line.at)
 			break;
-		if (text.count + line.length > MAX_BYTES)
+		if (text.count + line.length >= MAX_BYTES)
 			return fail("it is larger than the limit of %d MiB", MAX_BYTES >> 20);
 		TRY(vec_append(&text, line.at, line.length));
 		TRY(vec_push(&text, '\n'));
