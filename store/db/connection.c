@@ -214,7 +214,7 @@ struct perun_error *store_borrow(sqlite3 *db, struct perun_store **ret)
 	return NULL;
 }
 
-struct perun_error *store_connect_again(struct perun_store *store, bool may_write, sqlite3 **ret)
+struct perun_error *store_connect_again(struct perun_store *store, sqlite3 **ret)
 {
 	bool exists;
 	TRY(store_exists(store, &exists));
@@ -222,9 +222,7 @@ struct perun_error *store_connect_again(struct perun_store *store, bool may_writ
 		return fail("there is no store '%s' yet; record or import a run first",
 			    store->path);
 	if (sqlite3_open_v2(sqlite3_db_filename(store->db, "main"), ret,
-			    (may_write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) |
-				    SQLITE_OPEN_NOMUTEX,
-			    NULL))
+			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
 		return fail("cannot use store '%s': %s", store->path, sqlite3_errmsg(*ret));
 	configure(*ret);
 	return NULL;

@@ -35,8 +35,7 @@ struct perun_store {
 struct perun_error *store_borrow(sqlite3 *db, struct perun_store **ret) MUST_CHECK;
 
 /** Another connection to @store, which must exist. The caller closes it, also on failure. */
-struct perun_error *store_connect_again(struct perun_store *store, bool may_write,
-					sqlite3 **ret) MUST_CHECK;
+struct perun_error *store_connect_again(struct perun_store *store, sqlite3 **ret) MUST_CHECK;
 
 /** Let reads go on in a file that is cut short, and forbid writes. */
 struct perun_error *store_tolerate_damage(struct perun_store *store) MUST_CHECK;
@@ -44,9 +43,16 @@ struct perun_error *store_tolerate_damage(struct perun_store *store) MUST_CHECK;
 /** Read the file from now on as if its first page were that of a new store. It is not changed. */
 struct perun_error *store_assume_first_page(struct perun_store *store) MUST_CHECK;
 
-/** Fail unless the table function_cost has, for @run, what would be written of @packed. */
-struct perun_error *store_check_function_costs(struct perun_store *store, int64_t run,
-					       const struct packed_run *packed) MUST_CHECK;
+enum cost_agreement {
+	SAME_COSTS,
+	OTHER_COSTS, /* or none at all */
+	OTHER_FUNCTIONS
+};
+
+/** Compare what the table function_cost has for @run with what would be written of @packed. */
+struct perun_error *store_compare_function_costs(struct perun_store *store, int64_t run,
+						 const struct packed_run *packed,
+						 enum cost_agreement *ret) MUST_CHECK;
 
 /** Take the write lock, making the file and its tables if need be. */
 struct perun_error *store_begin_write(struct perun_store *store) MUST_CHECK;

@@ -92,9 +92,16 @@ static struct perun_error *check_run(struct perun_store *store, const struct ide
 	TRY(store_load_run(store, run->id, LOAD_ALL, &profile));
 	TRY(store_check_name(profile->runs.at->name));
 	TRY(packed_run_create(profile, &packed));
-	/* A rescue adds these up anew, so the run is sound even if they are wrong. */
+	enum cost_agreement agreement = OTHER_COSTS;
+	TRY(error_forgive(store_compare_function_costs(store, run->id, packed, &agreement)));
+	/* Whether a function is inlined has no checksum, so then the stacks may be what is wrong.
+	 */
+	if (agreement == OTHER_FUNCTIONS)
+		return fail("its stacks have other functions than its costs by function");
 	TRY(vec_push(&health->sound, *run));
-	return store_check_function_costs(store, run->id, packed);
+	return agreement == SAME_COSTS
+		       ? NULL
+		       : fail("its costs by function differ from its stacks, which a rescue mends");
 }
 
 static struct perun_error *name_profile(struct perun_store *store, struct store_fault *fault)

@@ -171,26 +171,31 @@ static struct perun_error *write_functions(struct perun_store *store, int64_t ru
 	return NULL;
 }
 
-struct perun_error *store_check_function_costs(struct perun_store *store, int64_t run,
-					       const struct packed_run *packed)
+struct perun_error *store_compare_function_costs(struct perun_store *store, int64_t run,
+						 const struct packed_run *packed,
+						 enum cost_agreement *ret)
 {
 	int64_t stored = 0;
+	size_t found = 0, same = 0;
 	TRY(sql_int(store, &stored, "SELECT count(*) FROM function_cost WHERE run = ?",
 		    SQL_INT(run)));
-	bool agree = (size_t)stored == packed->function_costs.count;
 	vec_for_each(row, &packed->function_costs) {
-		int64_t found = 0;
+		int64_t is_same = -1;
 		TRY(sql_int(
-			store, &found,
-			"SELECT 1 FROM run_function JOIN function_cost USING (run, function) WHERE run = ? "
-			"AND position = ? AND metric = ? AND self = ? AND total = ? AND samples = ?",
-			SQL_INT(run), SQL_INT(row->function), SQL_INT(row->metric),
+			store, &is_same,
+			"SELECT self = ? AND total = ? AND samples = ? FROM run_function JOIN function_cost "
+			"USING (run, function) WHERE run = ? AND position = ? AND metric = ?",
 			SQL_INT(row->cost.self), SQL_INT(row->cost.total),
-			SQL_INT(row->cost.samples)));
-		agree &= found != 0;
+			SQL_INT(row->cost.samples), SQL_INT(run), SQL_INT(row->function),
+			SQL_INT(row->metric)));
+		found += is_same >= 0;
+		same += is_same > 0;
 	}
-	return agree ? NULL
-		     : fail("its costs by function differ from its stacks, which a rescue mends");
+	size_t expected = packed->function_costs.count;
+	*ret = (size_t)stored != found || (found && found != expected) ? OTHER_FUNCTIONS
+	       : same != expected				       ? OTHER_COSTS
+								       : SAME_COSTS;
+	return NULL;
 }
 
 static struct perun_error *write_columns(struct perun_store *store, int64_t run,

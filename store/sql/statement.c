@@ -92,11 +92,14 @@ static struct perun_error *name_columns(struct statement *statement)
 struct perun_error *statement_start(struct statement *statement, struct perun_store *store,
 				    const char *text, bool may_write)
 {
-	TRY(store_connect_again(store, may_write, &statement->db));
+	TRY(store_connect_again(store, &statement->db));
 	/* Attaching a database would make its file. */
 	if (!may_write)
 		sqlite3_limit(statement->db, SQLITE_LIMIT_ATTACHED, 0);
 	TRY(views_register(statement->db));
+	/* A connection that was opened read-only could not undo what a killed writer leaves. */
+	if (!may_write && sqlite3_exec(statement->db, "PRAGMA query_only = ON", NULL, NULL, NULL))
+		return explain_refusal(statement->db, "");
 	TRY(prepare(statement, text, may_write));
 	return name_columns(statement);
 }

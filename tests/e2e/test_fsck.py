@@ -36,6 +36,7 @@ def test_a_store_with_every_kind_of_data_is_sound(perun):
     "DELETE FROM chunk WHERE run = 2 AND stream = 'node'",
     "UPDATE function SET name = 'f7x' WHERE name = 'f7'",
     "DELETE FROM metric WHERE run = 2",
+    "UPDATE run_function SET inlined = 1 WHERE run = 2 AND position = 7",
 ])
 def test_a_damaged_run_is_named_and_left_behind(perun, damage):
     for name, text in (("first", "g 2\n"), ("app", text_of(STACKS)), ("last", "h 3\n")):
