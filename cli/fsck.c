@@ -57,8 +57,7 @@ static struct perun_error *rescue(const char *path, struct perun_store *store,
 				  const struct store_health *health)
 {
 	TRY(store_rescue(store, health, path));
-	say("wrote %zu run%s to '%s'; move it over '%s' to use it", health->sound.count,
-	    plural(health->sound.count), path, store_path(store));
+	say("wrote %zu run%s to '%s'", health->sound.count, plural(health->sound.count), path);
 	return NULL;
 }
 

@@ -311,8 +311,8 @@ struct perun_error *store_begin_in_memory(const char *name, struct perun_store *
 	return ensure_tables(*ret);
 }
 
-/* It has the header and the tables' definitions, and with auto-vacuum their roots never move. */
-static struct perun_error *new_first_page(const char *name, byte_vec *ret)
+/* It has the header and the tables' definitions, whose roots only VACUUM puts elsewhere. */
+static struct perun_error *new_first_page(const char *name, bool is_vacuumed, byte_vec *ret)
 {
 	enum {
 		PAGE_COUNT_AT = 28 /* 0 there stands for the size of the file */
@@ -323,6 +323,8 @@ static struct perun_error *new_first_page(const char *name, byte_vec *ret)
 	TRY(connect_to_memory(empty));
 	TRY(execute(empty, "PRAGMA auto_vacuum = FULL"));
 	TRY(ensure_tables(empty));
+	if (is_vacuumed)
+		TRY(execute(empty, "VACUUM"));
 	TRY(sql_int(empty, &size, "PRAGMA page_size"));
 	unsigned char *pages = sqlite3_serialize(empty->db, "main", NULL, 0);
 	if (!pages)
@@ -333,11 +335,11 @@ static struct perun_error *new_first_page(const char *name, byte_vec *ret)
 	return error;
 }
 
-struct perun_error *store_assume_first_page(struct perun_store *store)
+struct perun_error *store_assume_first_page(struct perun_store *store, bool is_vacuumed)
 {
 	disconnect(store);
 	byte_vec *image = &store->image;
-	TRY(new_first_page(store->path, image));
+	TRY(new_first_page(store->path, is_vacuumed, image));
 	AUTO_CLOSE int fd = open_regular(store->path);
 	if (fd < 0 || lseek(fd, (off_t)image->count, SEEK_SET) < 0)
 		return fail("cannot use store '%s': %m", store->path);

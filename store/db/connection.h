@@ -41,7 +41,7 @@ struct perun_error *store_connect_again(struct perun_store *store, sqlite3 **ret
 struct perun_error *store_tolerate_damage(struct perun_store *store) MUST_CHECK;
 
 /** Read the file from now on as if its first page were that of a new store. It is not changed. */
-struct perun_error *store_assume_first_page(struct perun_store *store) MUST_CHECK;
+struct perun_error *store_assume_first_page(struct perun_store *store, bool is_vacuumed) MUST_CHECK;
 
 enum cost_agreement {
 	SAME_COSTS,

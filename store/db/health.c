@@ -141,21 +141,33 @@ static struct perun_error *examine(struct perun_store *store, struct store_healt
 	return end_read(store, check_all(store, health));
 }
 
+/* Leaves @health as it is, unless that finds a sound run. */
+static struct perun_error *examine_past_first_page(struct perun_store *store, bool is_vacuumed,
+						   struct store_health *health)
+{
+	SCOPED(store_health) found = { 0 };
+	TRY(note(&found, 0, fail("the header or the definitions of the tables are damaged")));
+	TRY(error_forgive(store_assume_first_page(store, is_vacuumed) ?: examine(store, &found)));
+	if (found.sound.count) {
+		struct store_health former = *health;
+		*health = found;
+		found = former;
+	}
+	return NULL;
+}
+
 struct perun_error *store_examine(struct perun_store *store, struct store_health *ret)
 {
 	AUTO(perun_error) *error = examine(store, ret);
 	if (ret->sound.count || !store->met_damage || error == &out_of_memory)
 		return TAKE(error);
-
-	SCOPED(store_health) second = { 0 };
-	TRY(note(&second, 0, fail("the header or the definitions of the tables are damaged")));
-	TRY(error_forgive(store_assume_first_page(store) ?: examine(store, &second)));
-	if (!second.sound.count)
-		return TAKE(error);
-	store_health_release(ret);
-	*ret = second;
-	second = (struct store_health){ 0 };
-	return NULL;
+	for (int is_vacuumed = 0; is_vacuumed < 2 && !ret->sound.count; is_vacuumed++)
+		TRY(examine_past_first_page(store, is_vacuumed, ret));
+	if (ret->sound.count || !error)
+		return NULL;
+	struct span cause = cause_of(error);
+	return fail("%.*s, and no run is found in it; name another file with --store",
+		    (int)cause.length, cause.at);
 }
 
 static struct perun_error *copy_sound_runs(struct perun_store *from, const identified_run_vec *runs,

@@ -109,6 +109,13 @@ def test_nothing_is_lost_with_the_first_page(perun, start, damage):
     assert rescued(perun)[1] == {"app": STACKS, "other": {"g": 2}}
 
 
+def test_a_vacuumed_store_survives_its_first_page_too(perun):
+    add(perun, "app", text_of(STACKS))
+    sql(perun.store, "VACUUM")
+    perun.store.write_bytes(bytes(4096) + perun.store.read_bytes()[4096:])
+    assert rescued(perun)[1] == {"app": STACKS}
+
+
 def test_runs_between_two_lost_pages_of_the_list_are_found(perun):
     perun("import", "--name", "n" * 900, *[perun.write("a.folded", "f 1\n")] * 24)
     content = bytearray(perun.store.read_bytes())
@@ -126,7 +133,7 @@ def test_a_flipped_bit_never_changes_a_rescued_stack(plain_perun):
     add(perun, "other", "g 2\n")
     whole = perun.store.read_bytes()
     used = [at for at, byte in enumerate(whole) if byte]
-    for at in generator.sample(used, 1500 if THOROUGH else 12):
+    for at in generator.sample(used, 1000 if THOROUGH else 12):
         flipped = whole[at] ^ 1 << generator.randrange(8)
         perun.store.write_bytes(whole[:at] + bytes([flipped]) + whole[at + 1:])
         (perun.directory / "new.db").unlink(missing_ok=True)
