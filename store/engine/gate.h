@@ -39,5 +39,5 @@ void gate_release(struct gate *gate);
 static inline bool finding_is_notable(const struct finding *finding)
 {
 	return !finding->function || finding->is_suspect ||
-	       finding->judgement.verdict > VERDICT_UNCLEAR;
+	       is_significant(finding->judgement.verdict);
 }

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <time.h>
 
+/* Each is a thousand of the one before. Files of pprof may count in the larger ones. */
+static const char *const time_units[] = { "ns", "microseconds", "milliseconds", "seconds", NULL };
+
 PRINTF(1, 2) static struct number_text print(const char *format, ...)
 {
 	struct number_text number;
@@ -33,10 +36,8 @@ static struct number_text format_size(double size, const char *unit)
 	static const char *const counts[] = { "", "k", "M", "G", "T", "P", "E", NULL };
 	if (size == 0)
 		return print("0");
-	/* Files of pprof may count in larger units. */
-	static const char *const steps[] = { "ns", "microseconds", "milliseconds", "seconds" };
-	for (int i = 0; i < (int)COUNT_OF(steps); i++)
-		if (!strcmp(unit, steps[i]))
+	for (int i = 0; time_units[i]; i++)
+		if (!strcmp(unit, time_units[i]))
 			return with_suffix(size * (double)power_of_ten(3 * i), 1000, times);
 	if (!strcmp(unit, "bytes"))
 		return with_suffix(size, 1024, sizes);
@@ -57,6 +58,14 @@ struct number_text format_amount(double value, const char *unit)
 struct number_text format_change(double change, const char *unit)
 {
 	return print("%s%s", change > 0 ? "+" : "", format_amount(change, unit).text);
+}
+
+const char *unit_beside_amount(const char *unit)
+{
+	static const char *const others[] = { "bytes", "%", "count", "samples", NULL };
+	bool is_implied =
+		span_is_among(span_of(unit), time_units) || span_is_among(span_of(unit), others);
+	return is_implied ? "" : unit;
 }
 
 struct number_text format_share(double part, double whole)

@@ -9,6 +9,9 @@ struct number_text format_amount(double value, const char *unit);
 /** Likewise, with a sign. */
 struct number_text format_change(double change, const char *unit);
 
+/** @unit, or "" if amounts say it themselves or need none. */
+const char *unit_beside_amount(const char *unit);
+
 /** "12.3%" */
 struct number_text format_share(double part, double whole);
 

@@ -1,13 +1,12 @@
 /* "report" and "diff" of counters: one table of them all, as there are no functions to list. */
 #include "model/counters.h"
+#include "views/amounts.h"
 #include "views/cells.h"
 #include "views/views.h"
 
 bool view_is_of_counters(const struct view *view)
 {
-	const struct metric_pair *shown = view->overlay->metrics.at;
-	if (metric_has_stacks(shown->of[BASE]) ||
-	    (shown->of[TARGET] && metric_has_stacks(shown->of[TARGET])))
+	if (metric_pair_has_stacks(view->overlay->metrics.at))
 		return false;
 	/* A filter may have left nothing of the first. */
 	vec_for_each(pair, &view->overlay->metrics)
@@ -71,23 +70,13 @@ static struct cell *value_cells(struct cell *cell, struct counter_table *table,
 	return cell + 1;
 }
 
-/* Amounts carry these units themselves. */
-static const char *unit_to_show(const char *unit)
-{
-	static const char *const implied[] = { "count", "samples", "ns", "bytes" };
-	for (size_t i = 0; i < COUNT_OF(implied); i++)
-		if (!strcmp(unit, implied[i]))
-			return "";
-	return unit;
-}
-
 static struct perun_error *fill_counter(void *context, size_t row, struct cell *cell)
 {
 	struct counter_table *table = context;
 	const struct metric_pair *pair = &table->rows.at[row];
 	const struct metric *metric = pair->of[pair->of[BASE] ? BASE : TARGET];
 	cell = word_cell(cell, metric->label, STYLE_PLAIN);
-	cell = word_cell(cell, unit_to_show(metric->unit), STYLE_DIM);
+	cell = word_cell(cell, unit_beside_amount(metric->unit), STYLE_DIM);
 	cell = value_cells(cell, table, pair, BASE);
 	if (!view_is_diff(table->view))
 		return NULL;

@@ -83,8 +83,7 @@ static struct perun_error *choose_beside(struct function_table *table)
 	const struct overlay *overlay = table->view->overlay;
 	vec_for_each(metric, &overlay->metrics)
 		if (metric != table->metric && !metric->of[BASE]->derived &&
-		    (metric_has_stacks(metric->of[BASE]) ||
-		     (metric->of[TARGET] && metric_has_stacks(metric->of[TARGET]))))
+		    metric_pair_has_stacks(metric))
 			TRY(add_beside(table, metric, NULL));
 	vec_for_each(metric, &overlay->metrics)
 		if (calls_for(overlay, metric))
@@ -172,7 +171,7 @@ static struct perun_error *choose_columns(struct function_table *table)
 /* 2 for a clear change, 1 for any cost or change, and 0 for none. */
 static int interest_in(const struct metric_pair *metric, const struct function_row *row)
 {
-	if (row->judgement.verdict > VERDICT_UNCLEAR)
+	if (is_significant(row->judgement.verdict))
 		return 2;
 	return direction_style(metric, row->cost[SELF_COST]) != STYLE_DIM ||
 	       direction_style(metric, row->cost[TOTAL_COST]) != STYLE_DIM;

@@ -35,9 +35,7 @@ struct finding_text finding_text(const struct finding *finding)
 	const struct metric_pair *metric = finding->metric;
 	const struct judgement *judgement = &finding->judgement;
 	const char *unit = metric->of[BASE]->unit;
-	bool is_implied = !strcmp(unit, "ns") || !strcmp(unit, "bytes") || !strcmp(unit, "count") ||
-			  !strcmp(unit, "samples") || !strcmp(unit, "%");
-	struct finding_text text = { .unit = is_implied ? "" : unit };
+	struct finding_text text = { .unit = unit_beside_amount(unit) };
 	for (int side = BASE; side < SIDES; side++)
 		text.values[side] =
 			format_amount(metric_mean(metric, side, finding->values[side]), unit);

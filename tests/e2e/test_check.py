@@ -33,6 +33,18 @@ def speeds(perun, name, *values):
               profile(perun, "any.folded", BASE))
 
 
+@pytest.mark.parametrize("unit, before, beside", [
+    ("microseconds", "2.00 ms", ""), ("%", "2000.00%", ""), ("frames", "2,000", "frames")])
+def test_a_unit_is_named_unless_the_amount_has_its_own(perun, unit, before, beside):
+    for name, value in (("a", 2000), ("b", 3000)):
+        perun("import", "-n", name, "--figure", f"lag={value} {unit} lower exact",
+              profile(perun, "any.folded", BASE))
+    for command, status in (("check", 1), ("diff", 0)):
+        text = perun(command, "--metric", "lag", "a", "b", status=status).stdout
+        [row] = [line for line in text.splitlines() if before in line]
+        assert (unit in row.split()) == bool(beside), row
+
+
 def test_only_a_change_for_the_worse_fails(perun, pair):
     assert "pass: no regression" in perun("check", pair[0], pair[0]).stdout
     perun("check", pair[1], pair[0])
