@@ -274,6 +274,13 @@ def test_a_file_as_people_save_it(perun, encode):
     assert found["properties"][0]["property"] == NO_MALLOC[:-1] + " )"
 
 
+@pytest.mark.parametrize("test", ["fn(/lambda#1/)", "name ~ /a  b#/", "name like /it's/",
+                                  "self / 2 < 99"])
+def test_a_property_is_shown_whole_without_its_comments(perun, test):
+    found = verify(perun, STACKS, f"AG ({test} # why\n or true)", "holds")
+    assert found["property"] == f"AG ({test} or true)"
+
+
 def test_check_runs_the_projects_properties(perun, tmp_path):
     perun.write("a", STACKS)
     perun("check", "./a", "./a")

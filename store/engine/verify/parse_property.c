@@ -105,7 +105,16 @@ static struct perun_error *classify(struct property_parser *parser, const char *
 		       : NULL;
 }
 
-/* Blanks and comments become one blank, except in quotes. */
+/* A slash begins a regular expression only where a pattern is due; elsewhere it divides. */
+static bool opens_quotes(const byte_vec *line, char sign)
+{
+	if (sign != '/')
+		return strchr("\"'`", sign);
+	struct span before = span_trim(span_of_bytes(line));
+	return span_ends(before, "(") || span_ends(before, "~") || span_ends(before, " like");
+}
+
+/* Blanks and comments become one blank, except in quotes and regular expressions. */
 static struct perun_error *keep_on_one_line(struct property_parser *parser, struct span text)
 {
 	SCOPED_VEC byte_vec line = { 0 };
@@ -118,7 +127,7 @@ static struct perun_error *keep_on_one_line(struct property_parser *parser, stru
 			break;
 		if (quote && *rest.at == '\\' && rest.at + 1 < span_end(text))
 			TRY(vec_push(&line, *rest.at++));
-		else if (quote ? *rest.at == quote : strchr("\"'`", *rest.at) != NULL)
+		else if (quote ? *rest.at == quote : opens_quotes(&line, *rest.at))
 			quote = quote ? '\0' : *rest.at;
 		TRY(vec_push(&line, *rest.at));
 	}

@@ -146,7 +146,7 @@ static inline uint32_t property_root(const struct property *property)
 	return (uint32_t)property->terms.count - 1;
 }
 
-/* parse.c */
+/* parse_property.c */
 
 /** Fill in a property of which only the text, the place and the pool are set. */
 struct perun_error *property_parse(struct property *property) MUST_CHECK;
