@@ -161,16 +161,6 @@ struct perun_error *profile_of_collectors(struct profile_list *list, const char 
 	return error_wrap(combine(&all, filter, ret), "%s", name);
 }
 
-struct perun_error *warn_of_failed_runs(struct perun_profile *profile, size_t failed, size_t all)
-{
-	if (failed == all)
-		return profile_warn(profile,
-				    "it has only failed runs, which may lack part of the work");
-	return failed ? profile_warn(profile, "%zu of its %zu runs failed, and are left out",
-				     failed, all)
-		      : NULL;
-}
-
 static struct perun_error *open_runs(struct perun_store *store, const char *name, run_id_vec *runs,
 				     const struct open_options *options, struct perun_profile **ret)
 {

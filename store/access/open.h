@@ -42,9 +42,6 @@ struct perun_error *profile_of_collectors(struct profile_list *list, const char 
 					  const struct filter *filter,
 					  struct perun_profile **ret) MUST_CHECK;
 
-struct perun_error *warn_of_failed_runs(struct perun_profile *profile, size_t failed,
-					size_t all) MUST_CHECK;
-
 /** Whether @name can be nothing but a file, and whether it can be one at all. */
 bool name_is_path(const char *name);
 bool name_may_be_file(const char *name);

@@ -22,24 +22,32 @@ struct perun_error *run_merger_take(void *context, struct perun_profile *run)
 		merger->only = TAKE(owned);
 		return NULL;
 	}
+	const struct selection all = { .inlined = INLINED_KEPT };
 	if (merger->only) {
 		TRY(builder_create(&merger->builder));
-		TRY(builder_add_profile(merger->builder, merger->only, &(struct selection){ 0 }));
+		TRY(builder_add_profile(merger->builder, merger->only, &all));
 		perun_profile_free(TAKE(merger->only));
 	}
-	return builder_add_profile(merger->builder, run, &(struct selection){ 0 });
+	return builder_add_profile(merger->builder, run, &all);
+}
+
+struct perun_error *warn_of_failed_runs(struct perun_profile *profile, size_t failed, size_t all)
+{
+	if (failed == all)
+		return profile_warn(profile,
+				    "it has only failed runs, which may lack part of the work");
+	return failed ? profile_warn(profile, "%zu of its %zu runs failed, and are left out",
+				     failed, all)
+		      : NULL;
 }
 
 struct perun_error *run_merger_finish(struct run_merger *merger, struct perun_profile **ret)
 {
 	if (merger->builder)
 		TRY(builder_finish_copy(TAKE(merger->builder), &merger->only));
-	if (merger->failed && merger->succeeded)
-		TRY(profile_warn(merger->only, "%zu of its %zu runs failed, and are left out",
-				 merger->failed, merger->failed + merger->succeeded));
-	else if (merger->failed > 1)
-		TRY(profile_warn(merger->only,
-				 "it has only failed runs, which may lack part of the work"));
+	size_t runs = merger->failed + merger->succeeded;
+	if (runs > 1)
+		TRY(warn_of_failed_runs(merger->only, merger->failed, runs));
 	*ret = TAKE(merger->only);
 	return NULL;
 }

@@ -22,3 +22,7 @@ void run_merger_release(struct run_merger *merger);
 struct perun_error *run_merger_take(void *context, struct perun_profile *run) MUST_CHECK;
 struct perun_error *run_merger_finish(struct run_merger *merger,
 				      struct perun_profile **ret) MUST_CHECK;
+
+/** Say so if any of @all runs have @failed. */
+struct perun_error *warn_of_failed_runs(struct perun_profile *profile, size_t failed,
+					size_t all) MUST_CHECK;

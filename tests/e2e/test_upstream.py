@@ -292,6 +292,16 @@ def test_manifest(perun):
     assert losses(perun.json("report", "run:3")) == {"surplus_stats": 1}
 
 
+def test_a_manifest_keeps_inlined_functions(perun):
+    perun.write("dhat.json", json.dumps({
+        "dhatFileVersion": 2, "mode": "copy", "pps": [{"tb": 8, "tbk": 1, "fs": [1, 2]}],
+        "ftbl": ["[root]", "0x10: inner (a.c:1)", "0x10: main (a.c:5)"]}))
+    path = perun.write("runs.csv", "#File,Exit_code\ndhat.json,0\ndhat.json,0\n")
+    for options, names in (([], ["main"]), (["--inline"], ["inner", "main"])):
+        found = perun.json("report", *options, path)
+        assert [function["name"] for function in found["functions"]] == names
+
+
 @pytest.mark.parametrize("text", [
     "\ufeff# made by CI\r\n\r\n#File,Exit_code,n\r\na.folded,0,1\r\n,,\r\n# no\r\nb.folded,,2",
     "sep=;\nFile;Exit code;n\na.folded;0.0;1\nruns/b.folded;0;2\n",
