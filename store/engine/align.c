@@ -5,6 +5,7 @@
 #include "engine/match.h"
 #include "model/copy.h"
 #include "model/counters.h"
+#include "model/subtrees.h"
 
 enum {
 	MOST_SKIPPED = 4,      /* frames in a row that one side lacks, below the roots */
@@ -42,18 +43,13 @@ static struct perun_error *guide_init(struct guide *guide, const struct perun_pr
 	const struct node *nodes = profile->nodes.at;
 	*guide = (struct guide){ profile, .is_complete = is_complete(profile) };
 	TRY(ALLOCATE(guide->depth, profile->nodes.count));
-	TRY(ALLOCATE(guide->subtree_end, profile->nodes.count));
+	TRY(subtree_ends(&profile->nodes, &guide->subtree_end));
 	for (uint32_t i = 1; i < profile->nodes.count; i++) {
 		guide->depth[i] = guide->depth[nodes[i].parent] + 1;
 		TRY(id_table_add(&guide->children, hash_pair(nodes[i].parent, nodes[i].function),
 				 i));
 		TRY(vec_push(&guide->by_function,
 			     (struct keyed){ (uint64_t)nodes[i].function << 32 | i, 0 }));
-	}
-	for (uint32_t i = (uint32_t)profile->nodes.count; --i;) {
-		guide->subtree_end[i] = MAX(guide->subtree_end[i], i + 1);
-		guide->subtree_end[nodes[i].parent] =
-			MAX(guide->subtree_end[nodes[i].parent], guide->subtree_end[i]);
 	}
 	return sort_keyed(guide->by_function.at, guide->by_function.count);
 }

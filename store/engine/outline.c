@@ -8,6 +8,7 @@
 
 #include "base/sort.h"
 #include "engine/diff.h"
+#include "model/subtrees.h"
 
 struct costly_stack {
 	uint32_t leaf; /* a node of the union */
@@ -26,7 +27,7 @@ struct outliner {
 	const struct metric_pair *metric;
 	const struct outline_options *options;
 	node_vec nodes;			 /* the union of the trees, in preorder */
-	VEC(uint32_t) subtree_end;	 /* top-down: the first node after each subtree */
+	uint32_t *subtree_end;		 /* top-down: the first node after each subtree */
 	VEC(struct costly_stack) stacks; /* in preorder */
 	/** Bottom-up, by stack: its next frame's function, and that node above the stack's index.
 	 */
@@ -39,7 +40,7 @@ struct outliner {
 static void outliner_release(struct outliner *outliner)
 {
 	vec_release(&outliner->nodes);
-	vec_release(&outliner->subtree_end);
+	free(outliner->subtree_end);
 	vec_release(&outliner->stacks);
 	vec_release(&outliner->cursors);
 	vec_release(&outliner->pending);
@@ -122,7 +123,7 @@ static struct perun_error *split_by_callee(struct outliner *outliner, const stru
 					   uint32_t depth)
 {
 	const struct costly_stack *stacks = outliner->stacks.at;
-	const uint32_t *end = outliner->subtree_end.at;
+	const uint32_t *end = outliner->subtree_end;
 	size_t at = parent->first;
 	at += at < parent->end && stacks[at].leaf == parent->node;
 	for (uint32_t child = parent->node + 1; child < end[parent->node]; child = end[child]) {
@@ -186,19 +187,6 @@ static struct perun_error *split(struct outliner *outliner, const struct group *
 	return NULL;
 }
 
-static struct perun_error *measure_subtrees(struct outliner *outliner)
-{
-	TRY(vec_resize(&outliner->subtree_end, outliner->nodes.count));
-	uint32_t *end = outliner->subtree_end.at;
-	for (uint32_t node = (uint32_t)outliner->nodes.count; node--;) {
-		uint32_t parent = outliner->nodes.at[node].parent;
-		end[node] = MAX(end[node], node + 1);
-		if (parent != NONE)
-			end[parent] = MAX(end[parent], end[node]);
-	}
-	return NULL;
-}
-
 struct perun_error *outline_build(const struct overlay *overlay, const struct metric_pair *metric,
 				  const struct outline_options *options, struct outline *ret)
 {
@@ -209,7 +197,7 @@ struct perun_error *outline_build(const struct overlay *overlay, const struct me
 	vec_for_each(stack, &outliner.stacks)
 		outliner.min_weight += weight_of(&outliner, stack->self) * options->min_share;
 	TRY(options->bottom_up ? vec_resize(&outliner.cursors, outliner.stacks.count)
-			       : measure_subtrees(&outliner));
+			       : subtree_ends(&outliner.nodes, &outliner.subtree_end));
 	TRY(split(&outliner, &(struct group){ .end = outliner.stacks.count }, 0));
 	while (outliner.pending.count) {
 		struct group group = outliner.pending.at[--outliner.pending.count];

@@ -5,6 +5,7 @@
 #include "formats/callgrind_sheet.h"
 
 #include "model/costs.h"
+#include "model/subtrees.h"
 
 struct perun_error *sheet_init(struct sheet *sheet, size_t pairs)
 {
@@ -189,12 +190,8 @@ static struct perun_error *add_tree_calls(struct filler *filler, const bool *mea
 	const struct node *nodes = profile->nodes.at;
 	AUTO_FREE int64_t *totals = NULL;
 	AUTO_FREE uint32_t *times_open = NULL;
-	TRY(ALLOCATE(totals, profile->nodes.count));
+	TRY(costs_by_node(profile, side->metric, true, &totals));
 	TRY(ALLOCATE(times_open, profile->functions.count));
-	vec_for_each(cost, &side->metric->costs)
-		totals[cost->place] += cost->value;
-	for (size_t i = profile->nodes.count - 1; i > 0; i--)
-		totals[nodes[i].parent] += totals[i];
 
 	const struct metric *calls = filler->counts ? metric_of_calls(profile) : NULL;
 	struct cost_reader counts =

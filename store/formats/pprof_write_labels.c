@@ -1,4 +1,4 @@
-/* From threads to the labels of pprof's samples; pprof_labels.c goes the other way. */
+/* From threads to the labels of pprof's samples; collect/pprof_read_labels.c goes the other way. */
 #include "formats/pprof_writer.h"
 
 static struct perun_error *add_label(struct pprof_writer *writer,

@@ -4,6 +4,7 @@
 
 #include "engine/names.h"
 #include "model/costs.h"
+#include "model/subtrees.h"
 
 static const char *const names[EXPOSURE_KINDS] = {
 	[EXPOSED_SELF] = "function_self",	   [EXPOSED_TOTAL] = "function_total",
@@ -65,13 +66,9 @@ static struct perun_error *survey_start(struct survey *survey)
 	TRY(function_costs(profile, survey->source->metric, &survey->costs));
 	TRY(ALLOCATE(survey->identifiers, profile->functions.count));
 	TRY(ALLOCATE(survey->is_edited, profile->functions.count));
-	TRY(ALLOCATE(survey->inclusive, profile->nodes.count));
+	TRY(costs_by_node(profile, survey->source->metric, true, &survey->inclusive));
 	for (size_t i = 0; i < profile->functions.count; i++)
 		survey->identifiers[i] = name_identifier(profile->functions.at[i].name);
-	vec_for_each(cost, &survey->source->metric->costs)
-		survey->inclusive[cost->place] += cost->value;
-	for (size_t node = profile->nodes.count; node-- > 1;)
-		survey->inclusive[profile->nodes.at[node].parent] += survey->inclusive[node];
 	return NULL;
 }
 

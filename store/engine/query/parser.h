@@ -5,7 +5,6 @@
 #include "engine/query/scanner.h"
 
 enum {
-
 	MAX_NESTING = 200,
 	MAX_STAGES = 200,
 	MAX_CHOSEN_COLUMNS = 1000,
@@ -125,6 +124,5 @@ struct perun_error *parse_pipeline(struct query_host *host, struct scanner *scan
 				   struct pipeline **ret) MUST_CHECK;
 
 /** The result has only the columns that are shown. */
-
 struct perun_error *parse_query(struct query_host *host, const char *text,
 				struct pipeline **ret) MUST_CHECK;

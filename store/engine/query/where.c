@@ -2,6 +2,7 @@
 #include "engine/query/where.h"
 
 #include "engine/query/parser.h"
+#include "model/subtrees.h"
 
 struct where {
 	struct query_host host;
@@ -24,10 +25,8 @@ static struct value read_key(struct source *source, const struct source_column *
 
 static struct perun_error *prepare_costs(struct source *source, struct source_column *column)
 {
-	TRY(ALLOCATE(column->values, source->profile->nodes.count));
-	vec_for_each(cost, &source->profile->metrics.at[column->argument].costs)
-		column->values[cost->place] += cost->value;
-	return NULL;
+	return costs_by_node(source->profile, &source->profile->metrics.at[column->argument], false,
+			     &column->values);
 }
 
 static struct value read_cost(struct source *source, const struct source_column *column, size_t row)

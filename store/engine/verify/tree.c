@@ -1,6 +1,7 @@
 #include "engine/verify/tree.h"
 
 #include "model/counters.h"
+#include "model/subtrees.h"
 
 struct labelling {
 	struct evaluation *evaluation;
@@ -31,17 +32,6 @@ const struct metric *metric_of_term(const struct perun_profile *profile, const s
 	return !term->name  ? first_with_stacks(profile)
 	       : id == NONE ? NULL
 			    : &profile->metrics.at[id];
-}
-
-static struct perun_error *costs_by_node(const struct perun_profile *profile,
-					 const struct metric *metric, bool is_total, int64_t **ret)
-{
-	TRY(ALLOCATE(*ret, profile->nodes.count));
-	vec_for_each(cost, &metric->costs)
-		(*ret)[cost->place] += cost->value;
-	for (size_t node = profile->nodes.count; is_total && --node > 0;)
-		(*ret)[profile->nodes.at[node].parent] += (*ret)[node];
-	return NULL;
 }
 
 static struct perun_error *prepare_numbers(struct evaluation *evaluation)
@@ -176,14 +166,8 @@ static struct perun_error *keep_witness(struct labelling *labelling,
 	struct evaluation *evaluation = labelling->evaluation;
 	const struct perun_profile *profile = evaluation->profile;
 	const struct metric *metric = first_with_stacks(profile);
-	AUTO_FREE uint32_t *ends = NULL; /* by node: the first that is not below it */
-	TRY(ALLOCATE(ends, profile->nodes.count));
-	for (uint32_t node = (uint32_t)profile->nodes.count; node-- > 0;) {
-		ends[node] = MAX(ends[node], node + 1);
-		if (node)
-			ends[profile->nodes.at[node].parent] =
-				MAX(ends[profile->nodes.at[node].parent], ends[node]);
-	}
+	AUTO_FREE uint32_t *ends = NULL;
+	TRY(subtree_ends(&profile->nodes, &ends));
 	TRY(costs_by_node(profile, metric, true, &labelling->weights));
 	evaluation->node = find_witness(labelling, ends);
 	struct witness *witness = &finding->violated;
