@@ -40,10 +40,10 @@ struct build_id build_id_from_notes(const char *path)
 struct build_id build_id_parse(const char *hex)
 {
 	uint8_t bytes[BUILD_ID_BYTES];
-	size_t size = strlen(hex) / 2;
+	size_t size = MIN(strlen(hex) / 2, BUILD_ID_BYTES); /* cut like that of a file */
 	for (size_t i = 0; i < size; i++) {
 		uint64_t byte;
-		if (i == BUILD_ID_BYTES || !span_to_hex((struct span){ hex + 2 * i, 2 }, &byte))
+		if (!span_to_hex((struct span){ hex + 2 * i, 2 }, &byte))
 			return (struct build_id){ 0 };
 		bytes[i] = (uint8_t)byte;
 	}

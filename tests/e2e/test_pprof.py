@@ -137,6 +137,19 @@ def test_addresses_are_named_from_the_binary_that_ran(perun):
     assert perun.folded("--symfs", perun.directory, "in")["main;left;spin"] == 5
 
 
+def test_a_build_id_of_32_bytes_identifies_its_binary(perun):
+    identity = bytes(range(1, 33)).hex()
+    program = build_spinner(perun.directory, f"-Wl,--build-id=0x{identity}")
+    offset, start, _ = code_segment(program)
+    for stated, name in (identity, "spin"), ("ab" * 32, "[unknown]"):
+        profile = Crafted("n/count")
+        mapping = profile.mapping(str(program), stated, start, offset)
+        profile.sample([profile.location(mapping=mapping, address=addresses(program)["spin"])], 5)
+        found = perun.json("report", saved(perun, profile))
+        assert self_costs(found, "n") == {("spinner", name): 5}
+        assert losses(found) == ({} if stated == identity else {"rebuilt_binary": 1})
+
+
 def test_a_diff_by_pprof_has_negative_values(perun):
     base, target = (export(perun, perun.write("in", text), name=name) for name, text in
                     [("base", "main;a 10\nmain;b 3\n"), ("target", "main;a 4\nmain;c 1\n")])

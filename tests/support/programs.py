@@ -24,9 +24,10 @@ def find_go():
     return shutil.which("go") or max(glob.glob("/usr/lib/go-*/bin/go"), default=None)
 
 
-def build_spinner(directory):
+def build_spinner(directory, *options):
     (directory / "spinner.c").write_text(SPINNER)
-    output_of("gcc", "-g", "-fno-omit-frame-pointer", "-o", "spinner", "spinner.c", cwd=directory)
+    output_of("gcc", "-g", "-fno-omit-frame-pointer", *options, "-o", "spinner", "spinner.c",
+              cwd=directory)
     return directory / "spinner"
 
 
