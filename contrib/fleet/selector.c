@@ -73,8 +73,10 @@ static struct perun_error *parse_date(const char *text, int64_t *ret)
 	for (size_t i = 0; i < COUNT_OF(forms); i++) {
 		struct tm date = { 0 };
 		const char *end = strptime(text, forms[i], &date);
+		int day = date.tm_mday;
 		*ret = timegm(&date);
-		if (end && !*end)
+		/* These two take February 30 for a day in March, and "26" for the year 26. */
+		if (end && !*end && date.tm_mday == day && strspn(text, "0123456789") == 4)
 			return NULL;
 	}
 	return fail("'%.60s' is no date; write it like 2026-03-01 or 2026-03-01T14:30, in UTC",

@@ -211,6 +211,8 @@ def test_selectors_and_groups(member, cluster):
         12, 12]
     assert "mixes" in member("fleet", "report", "host=a").stderr
     for words, cause in ((["report", "nothing"], "no runs"), (["list", "date>soon"], "no date"),
+                         (["list", "date<2026-02-30"], "no date"),
+                         (["list", "date>26-03-01"], "no date"),
                          (["list", "host<3"], "only date"), (["list", "a,,b"], "expected"),
                          (["report", "--by", "rack", "old"], "label 'rack'"), (["fly"], "unknown"),
                          (["init", "--cluster", "other"], "no cluster"),
