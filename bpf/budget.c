@@ -53,8 +53,7 @@ struct perun_error *meet_budget(const struct trace_tree *tree, struct probe_list
 	TRY(add_up(tree, usages.at, &total));
 	TRY(vec_sort_by_key(&usages, time_per_call));
 	double untraced = (double)MAX(MAX(cpu_time - total.overhead, total.time), 1);
-	/* In a real program probes cost more than in the calibration's loop, where all is cached.
-	 */
+	/* In a real program probes cost more than in the calibration, where all is cached. */
 	double scale = 1;
 	if (bare_time && total.overhead && bare_time < cpu_time - total.overhead) {
 		untraced = (double)bare_time;

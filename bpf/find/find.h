@@ -31,8 +31,8 @@ struct finder {
 	const char *tracefs;
 	struct kernel_functions kernel; /* empty until it is needed */
 	struct binary_set binaries;
-	VEC(struct inlined_sites)
-	inlined;	/* owned by binaries, or names of modules or the kernel */
+	/** The owner of each is a binary, or the name of a module or of the kernel. */
+	VEC(struct inlined_sites) inlined;
 	size_t matches; /* of the current request */
 };
 

@@ -32,7 +32,8 @@ static const char *obstacle_for(const struct kernel_functions *kernel,
 	if (strstr(function->name, ".cold"))
 		return "the cold part of a function";
 	bool is_listed = false;
-	for_each_alias(alias, kernel, first) is_listed |= alias->is_listed;
+	for_each_alias(alias, kernel, first)
+		is_listed |= alias->is_listed;
 	const char *hazard = kernel_function_hazard(kernel, first, first->address);
 	return hazard ? hazard : is_listed ? NULL : "untraceable: ftrace does not offer it";
 }
@@ -44,8 +45,7 @@ static const struct kernel_function *name_for(const struct kernel_functions *ker
 {
 	const struct kernel_function *best = function;
 	struct kernel_function *first = kernel_function_at(kernel, function->address);
-	for_each_alias(alias, kernel, first)
-	{
+	for_each_alias(alias, kernel, first) {
 		if (alias->is_taken)
 			return alias;
 		if (span_starts(span_of(alias->name), "__x64_") && is_asked_for(alias, request))

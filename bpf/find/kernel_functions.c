@@ -181,8 +181,7 @@ const char *kernel_function_hazard(const struct kernel_functions *kernel,
 		is_listed |= is_blacklisted(kernel, kernel->all.at[id].address);
 	if (is_listed)
 		return "on the kernel's blacklist";
-	for_each_alias(alias, kernel, first)
-	{
+	for_each_alias(alias, kernel, first) {
 		const char *danger = danger_of(alias->name);
 		if (danger)
 			return danger;

@@ -147,8 +147,7 @@ static __always_inline bool is_stale(const struct frame *frame, __u64 height)
 	       (height >= USER_HEIGHT || height - frame->height <= KERNEL_STACK_REACH);
 }
 
-/** How many frames are on top of the first that is not below @height; or, if that is 0, of @probe.
- */
+/** How many frames are over the first that is not below @height; or, if that is 0, of @probe. */
 __noinline int frames_over(__u32 level, __u64 height, __u32 probe)
 {
 	struct task_state *state = state_of(bpf_get_current_task_btf());

@@ -36,8 +36,7 @@ enum {
 	 */
 	LAST_PROBE_INDEX = 0x7fffffff,
 
-	/* Bucket 0 is below 2^FIRST_LATENCY_BITS ns, each next is twice as wide, the last is open.
-	 */
+	/* Bucket 0 is below 2^FIRST_LATENCY_BITS ns, each next is twice as wide, the last open. */
 	LATENCY_BUCKETS = 30,
 	FIRST_LATENCY_BITS = 6,
 
@@ -51,8 +50,8 @@ enum {
  * addressing, and are known by 1 plus their slot.
  */
 struct trace_node {
-	__u64 key; /* the parent (for a thread, a serial number), then 1 plus the probe; 0 if free
-		    */
+	/** The parent (for a thread, a serial number), then 1 plus the probe; 0 if free. */
+	__u64 key;
 	__u64 calls;
 	__s64 on_cpu, blocked, waiting; /* self time */
 	union {

@@ -97,8 +97,7 @@ static const struct trace_node *find_test_node(const struct tracer *tracer)
 	return NULL;
 }
 
-/* The kernel puts this in place of a return address. Where it uses another, no call seems hooked.
- */
+/* The kernel puts this in place of a return address. If it uses another, no call seems hooked. */
 static uint64_t return_hook(const struct tracer *tracer, enum probe_kind kind)
 {
 	const struct kernel_functions *kernel = &tracer->finder->kernel;

@@ -6,8 +6,7 @@
 #include "bpf/load/tracer.h"
 
 enum {
-	/* fentry is the cheapest and loses no returns, but takes 0.2 s a function to come and go.
-	 */
+	/* fentry is cheapest and loses no returns, but takes 0.2 s a function to come and go. */
 	MOST_FOR_FENTRY = 32,
 	MOST_FENTRY_ARGUMENTS = 6,
 };
@@ -89,7 +88,9 @@ static struct perun_error *read_btf_ids(struct kernel_functions *kernel)
 static uint32_t btf_id_at(const struct kernel_functions *kernel, uint64_t address)
 {
 	struct kernel_function *first = kernel_function_at(kernel, address);
-	for_each_alias(alias, kernel, first) if (alias->btf_id) return alias->btf_id;
+	for_each_alias(alias, kernel, first)
+		if (alias->btf_id)
+			return alias->btf_id;
 	return 0;
 }
 

@@ -131,7 +131,7 @@ static struct perun_error *report_unprobed(const struct probe_list *probes,
 	}
 	TRY(vec_push(&names, '\0'));
 	return builder_loss(builder, "unprobed", count, "not measured, for lack of a probe: %s%s",
-			    names.at, count > MOST_NAMED ? "  and more; see --dry-run" : "");
+			    names.at, count > MOST_NAMED ? " and more; see --dry-run" : "");
 }
 
 static struct perun_error *describe_probes(const struct tracer *tracer,

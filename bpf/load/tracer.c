@@ -6,7 +6,7 @@
 #include "bpf/ktrace.skel.h"
 #include "record/execution.h"
 
-/* The last complaint of libbpf or the verifier. */
+/* The first complaint of libbpf or the verifier in a try to load. */
 static char complaint[200];
 
 static int keep_complaint(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -50,13 +50,12 @@ static bool aim_templates(struct tracer *tracer)
 {
 	const struct kernel_functions *kernel = &tracer->finder->kernel;
 	struct kernel_function *first = kernel_function_at(kernel, tracer->test_function.address);
-	for_each_alias(
-		alias, kernel,
-		first) if (alias->btf_id) return !bpf_program__set_attach_target(tracer->programs
-											 ->progs
-											 .on_fentry,
-										 0, alias->name) &&
-		!bpf_program__set_attach_target(tracer->programs->progs.on_fexit, 0, alias->name);
+	for_each_alias(alias, kernel, first)
+		if (alias->btf_id)
+			return !bpf_program__set_attach_target(tracer->programs->progs.on_fentry, 0,
+							       alias->name) &&
+			       !bpf_program__set_attach_target(tracer->programs->progs.on_fexit, 0,
+							       alias->name);
 	return false;
 }
 

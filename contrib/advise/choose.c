@@ -5,8 +5,7 @@
 /* With less than this share of the calls, a probe is cheap, and may yet show a regression. */
 static const double FEW_CALLS = 1e-4;
 
-/* Samples allow a longer list than the model alone, but what it rejects outright saves few calls.
- */
+/* Samples allow a longer list than the model, but what it rejects outright saves few calls. */
 static const double LOWEST_SCORE = -1;
 
 static int by_score(const void *left, const void *right)

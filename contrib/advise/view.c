@@ -3,6 +3,7 @@
 #include "base/list_file.h"
 #include "contrib/advise/advice.h"
 #include "views/amounts.h"
+#include "views/cells.h"
 #include "views/json.h"
 
 enum {
@@ -132,20 +133,13 @@ struct perun_error *advice_print(const struct advice *advice, const struct linea
 	print_summary(advice, terminal->out);
 	if (!advice->skipped)
 		return NULL;
-	fputc('\n', terminal->out);
-	TRY(table_print(terminal, columns, COUNT_OF(columns), MIN(limit, advice->skipped),
-			fill_skipped, &(struct listing){ advice, model }));
-	if (limit < advice->skipped)
-		fprintf(terminal->out, "%zu more; --limit 0 shows all\n", advice->skipped - limit);
-	return NULL;
+	return print_limited(terminal, columns, COUNT_OF(columns), advice->skipped, limit,
+			     fill_skipped, &(struct listing){ advice, model });
 }
 
 static void json_measured(struct json *json, const char *key, bool is_known, double value)
 {
-	if (is_known)
-		json_real(json, key, value);
-	else
-		json_string(json, key, NULL);
+	json_real(json, key, is_known ? value : NAN);
 }
 
 static void json_candidate(struct json *json, const struct advice *advice,

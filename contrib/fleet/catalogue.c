@@ -282,9 +282,7 @@ struct perun_error *builder_add_fleet_run(struct perun_builder *builder,
 		uint32_t id;
 		TRY(builder_metric(builder, metric, &id));
 		if (!builder_rescale(builder, id, metric->scale))
-			return fail(
-				"the values of '%s' are too large to add to those of another run",
-				metric->name);
+			return fleet_too_large(metric->name);
 		profile->metrics.at[id].runs += id < known;
 		if (ids)
 			ids[i] = id;

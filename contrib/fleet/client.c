@@ -83,3 +83,8 @@ struct perun_error *fleet_damaged(const char *what)
 		"the fleet's answer cannot be right, as %s; if no runs were expiring just now, a shard has lost data",
 		what);
 }
+
+struct perun_error *fleet_too_large(const char *metric)
+{
+	return fail("the values of '%s' are too large to add to those of another run", metric);
+}

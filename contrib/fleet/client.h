@@ -59,3 +59,5 @@ struct perun_error *sql_literal(struct span text, char **ret) MUST_CHECK;
 
 /** For an answer that cannot be right. */
 struct perun_error *fleet_damaged(const char *what) ERROR_MAKER;
+/** For a metric whose values overflow at the scale that all runs share. */
+struct perun_error *fleet_too_large(const char *metric) ERROR_MAKER;

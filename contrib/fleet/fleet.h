@@ -41,8 +41,7 @@ struct perun_error *fleet_pull(struct fleet *fleet, struct perun_store *store, c
 
 /* expire.c */
 
-/** Remove the runs of @selector from before that Unix time, and what failed pushes left a day ago.
- */
+/** Remove @selector's runs from before that Unix time, and what failed pushes left a day ago. */
 struct perun_error *fleet_expire(struct fleet *fleet, const char *selector, int64_t before,
 				 bool is_dry, size_t *ret) MUST_CHECK;
 

@@ -56,9 +56,7 @@ static struct perun_error *add_totals(struct perun_builder *builder, const struc
 					   power_of_ten(builder->profile->metrics.at[ids[i]].scale -
 							own->metric.scale),
 					   &cost.value))
-			return fail(
-				"the values of '%s' are too large to add to those of another run",
-				own->metric.name);
+			return fleet_too_large(own->metric.name);
 		TRY(builder_cost(builder, ids[i], cost));
 	}
 	return NULL;

@@ -110,8 +110,7 @@ static struct perun_error *add_parameter(byte_vec *url, const char *key, const c
 	TRY(vec_append(url, escaped,
 		       (size_t)snprintf(escaped, sizeof(escaped), "&%s%s=", key, suffix)));
 	for (; *value; value++) {
-		bool is_plain = is_digit(*value) || (*value >= 'A' && *value <= 'Z') ||
-				(*value >= 'a' && *value <= 'z');
+		bool is_plain = is_digit(*value) || is_letter(*value);
 		TRY(vec_append(url, escaped,
 			       (size_t)snprintf(escaped, sizeof(escaped),
 						is_plain ? "%c" : "%%%02X", (uint8_t)*value)));
@@ -159,8 +158,7 @@ static struct perun_error *prepare(struct exchange *exchange, struct span server
 
 	const char *authorities = getenv("PERUN_FLEET_CA");
 #define SET(option, value) http->easy_setopt(http->handle, CURLOPT_##option, value)
-	/* On a used connection that turns out to be closed, libcurl would send it again by itself.
-	 */
+	/* If a used connection turns out to be closed, libcurl would send it again by itself. */
 	bool fails = SET(FRESH_CONNECT, (long)request->is_only_once) || SET(URL, url->at) ||
 		     SET(CONNECTTIMEOUT, (long)CONNECT_SECONDS) || SET(LOW_SPEED_LIMIT, 1L) ||
 		     SET(LOW_SPEED_TIME, (long)SILENT_SECONDS) || SET(WRITEFUNCTION, receive) ||
@@ -198,9 +196,7 @@ static struct perun_error *refusal(struct client *client, const struct exchange 
 		  false,
 		  { 60, 81 } },
 	};
-	struct span text = exchange->pending.count
-				   ? (struct span){ exchange->pending.at, exchange->pending.count }
-				   : span_of("");
+	struct span text = span_of_bytes(&exchange->pending);
 	if (span_drop_prefix(&text, "Code: "))
 		for (size_t i = 0; i < MIN(text.length, 6) && is_digit(text.at[i]); i++)
 			client->error_code = 10 * client->error_code + (uint64_t)(text.at[i] - '0');

@@ -13,8 +13,7 @@ enum {
 	STACK_PIECE = 8
 };
 
-/** The empty stack, the function that it ends in, and the metric of a stack that is only a piece.
- */
+/** The empty stack, its function, and the metric of a stack that is only a piece. */
 #define NO_ID 0
 
 static inline uint64_t function_content_id(const struct function *function)
@@ -56,8 +55,7 @@ enum {
 	UPLOAD_RANDOM_BITS = 44
 };
 
-/** An upload's id begins with its hour, so that new rows lie together and stale ones can be told.
- */
+/** An upload's id begins with its hour, so new rows lie together and stale ones can be told. */
 static inline uint64_t upload_at(int64_t time)
 {
 	return (uint64_t)time / 3600 << UPLOAD_RANDOM_BITS;

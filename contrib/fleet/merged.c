@@ -1,5 +1,4 @@
-/* Opens a selector as a profile: one tree for each collector, which the engine then treats as any.
- */
+/* Opens a selector as a profile: one tree for each collector, which the engine treats as any. */
 #include "contrib/fleet/merged.h"
 
 #include "contrib/fleet/fleet.h"
@@ -60,8 +59,7 @@ static struct perun_error *note_metric(struct merged_side *side, const struct fl
 	TRY(find_merged(side, metric, &merged));
 	int64_t factor = power_of_ten(merged->scale - metric->scale);
 	if (__builtin_mul_overflow(metric->total, factor, &total))
-		return fail("the values of '%s' are too large to add to those of another run",
-			    metric->name);
+		return fleet_too_large(metric->name);
 	TRY(id_set_add(&merged->uploads, run->upload, &column));
 	if (column < merged->totals.count)
 		return fleet_damaged("a run has a metric twice");

@@ -218,8 +218,7 @@ struct perun_error *fleet_push(struct fleet *fleet, struct perun_store *store, c
 		return fail("store '%s' has no runs; record or import some first",
 			    store_path(store));
 	TRY(drop_known(pusher.client, &pusher.runs, &ret->known));
-	/* A batch that fails is made anew, with other ids, so what has arrived of it is never seen.
-	 */
+	/* A batch that fails is made anew, with other ids, so what arrived of it is never seen. */
 	for (int tries = 1; ret->added < pusher.runs.count;) {
 		size_t end = 0;
 		progress_update(progress, "push", ret->added, pusher.runs.count);

@@ -179,8 +179,7 @@ static struct perun_error *add_cost(struct fetcher *fetcher, const struct summed
 			fetcher->numbers.at[node_owner(profile, cost.place)];
 	if (__builtin_mul_overflow(sum->value, power_of_ten(metric->scale - expected->scale),
 				   &cost.value))
-		return fail("the values of '%s' are too large to add to those of another run",
-			    metric->name);
+		return fleet_too_large(metric->name);
 	TRY(builder_thread(fetcher->builder,
 			   &(struct thread){ -1, (int32_t)sum->stack, "", "", expected->kind },
 			   &cost.thread));

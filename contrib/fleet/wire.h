@@ -3,8 +3,8 @@
 
 #include <endian.h>
 
-#include "base/cursor.h"
 #include "base/files.h"
+#include "base/leb128.h"
 
 /** Rows that are being written. Running out of memory shows when they are sent. */
 struct wire {
@@ -61,9 +61,7 @@ static inline int64_t take_number(struct cursor *row)
 /** No element is empty, so a length is never more than the bytes that are left. */
 static inline size_t take_length(struct cursor *row)
 {
-	uint64_t length = 0, byte = 0x80;
-	for (int shift = 0; shift < 64 && byte & 0x80; shift += 7)
-		length |= ((byte = cursor_u8(row)) & 0x7f) << shift;
+	uint64_t length = cursor_leb128(row, false);
 	if (length <= cursor_left(row))
 		return length;
 	cursor_take(row, length, 1);

@@ -12,7 +12,7 @@ HEAP_SOURCES := $(wildcard contrib/heap/preload/*.c)
 # Without builtins, as a compiler would turn code in malloc() into a call of malloc().
 all: $(HEAP_LIBRARY)
 $(HEAP_LIBRARY): $(HEAP_SOURCES) $(wildcard contrib/heap/*.h contrib/heap/preload/*.h) \
-		store/base/cursor.h store/base/shared_file.h contrib/heap/build.mk
+		$(addprefix store/base/,cursor.h leb128.h shared_file.h) contrib/heap/build.mk
 	$(call say,CC)
 	mkdir -p $(@D)
 	$(CC) $(PERUN_CPPFLAGS) -O2 -g $(LTO) $(filter-out $(EXTRA_CFLAGS),$(PERUN_CFLAGS)) \

@@ -5,11 +5,11 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 #include "base/cursor.h"
 #include "base/files.h"
 #include "perf-plugin/data/abi.h"
-#include <sys/stat.h>
 
 static struct {
 	int from, to;

@@ -207,8 +207,7 @@ static void count_problems(struct namer *namer, const struct named_stack *stack)
 		problems |= 1U << (*frame >> FRAME_FUNCTION_BITS);
 		*frame = function_in(*frame);
 	}
-	/* A stripped library lacks a name in nearly every stack; that matters if it has the cost.
-	 */
+	/* A stripped library lacks a name in most stacks; that matters if it has the cost. */
 	if (of_leaf != PROBLEM_NO_SYMBOL)
 		problems &= ~(1U << PROBLEM_NO_SYMBOL);
 	for (int problem = NO_PROBLEM + 1; problem < SYMBOL_PROBLEMS; problem++)
@@ -260,15 +259,17 @@ struct perun_error *namer_rule(struct namer *namer, uint32_t id, uint32_t *ret)
 
 bool namer_is_entry_point(const struct namer *namer, frame_code frame)
 {
-	static const char *const names[] = { "_start", "runtime.goexit.abi0", "runtime.goexit",
-					     "runtime.mstart.abi0", "runtime.rt0_go.abi0" };
+	static const char *const names[] = { "_start",
+					     "runtime.goexit.abi0",
+					     "runtime.goexit",
+					     "runtime.mstart.abi0",
+					     "runtime.rt0_go.abi0",
+					     NULL };
 	const struct function *function =
 		&namer->builder->profile->functions.at[namer_function(namer, frame)];
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (!strcmp(function->name, names[i]))
-			return true;
 	/* The loader's own start has neither a frame nor, mostly, a name. */
-	return span_starts(span_of(function->object), "ld-");
+	return span_starts(span_of(function->object), "ld-") ||
+	       span_is_among(span_of(function->name), names);
 }
 
 struct perun_error *namer_add_sample(struct namer *namer, const struct named_stack *stack,

@@ -1,5 +1,4 @@
-/* All sampled code would be most of a store, so only that of hot functions, and of JITs, is kept.
- */
+/* All sampled code would be most of a store, so only that of hot functions and JITs is kept. */
 #include "base/sort.h"
 #include "collect/namer.h"
 #include "symbols/jit.h"

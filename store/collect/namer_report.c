@@ -192,8 +192,8 @@ struct perun_error *namer_finish(struct namer *namer)
 	for (int problem = NO_PROBLEM + 1; problem < SYMBOL_PROBLEMS; problem++)
 		TRY(report_problem(namer, (enum symbol_problem)problem));
 	TRY(builder_loss(builder, "unmapped", namer->unmapped_leaves,
-			 "%" PRIu64 " of %" PRIu64 " samples are at addresses of no known mapping",
-			 namer->unmapped_leaves, namer->stacks));
+			 "%" PRIu64 " of %" PRIu64 " %s are at addresses of no known mapping",
+			 namer->unmapped_leaves, namer->stacks, namer->noun));
 	TRY(report_truncation(namer));
 	TRY(report_doubts(namer));
 	TRY(report_jit(namer));

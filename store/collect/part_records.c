@@ -132,7 +132,8 @@ struct perun_error *part_site(struct part_reader *reader, const struct code_plac
 	struct leaf leaf;
 	TRY(find_place(reader, start, into, &place));
 	TRY(namer_leaf(&reader->namer, place, &leaf));
-	struct site *site = &reader->builder->profile->sites.at[ *ret = leaf.site];
+	*ret = leaf.site;
+	struct site *site = &reader->builder->profile->sites.at[leaf.site];
 	site->innermost = site->function;
 	return NULL;
 }
@@ -202,8 +203,7 @@ static struct perun_error *read_process(struct part_reader *reader, struct span 
 
 static struct perun_error *read_metric(struct part_reader *reader, struct span *fields)
 {
-	struct metric kind = { .source = builder_run(reader->builder)->facts[RUN_SOURCE],
-			       .noise = PERUN_EXACT };
+	struct metric kind = { .source = builder_run(reader->builder)->facts[RUN_SOURCE] };
 	uint64_t id = 0;
 	uint32_t metric;
 	TRY(take_number(fields, &id));

@@ -42,6 +42,17 @@ struct perun_error *elf_read_unwind_starts(const struct elf_file *file, address_
 	return NULL;
 }
 
+bool elf_read_relocation(Elf_Data *data, const GElf_Shdr *header, int index, GElf_Rela *ret)
+{
+	if (header->sh_type == SHT_RELA)
+		return gelf_getrela(data, index, ret);
+	GElf_Rel plain;
+	if (header->sh_type != SHT_REL || !gelf_getrel(data, index, &plain))
+		return false;
+	*ret = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
+	return true;
+}
+
 /* A note has three addresses, the provider and the name. */
 struct perun_error *elf_read_usdt(const struct elf_file *file, usdt_vec *ret)
 {

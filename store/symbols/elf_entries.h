@@ -1,4 +1,4 @@
-/* Places in a binary's code that its symbol table does not tell of. Each call appends. */
+/* Places in a binary's code that its symbol table does not tell of. Lists are appended to. */
 #pragma once
 
 #include "symbols/elf_file.h"
@@ -11,6 +11,9 @@ struct perun_error *elf_read_indirect(const struct elf_file *file, address_vec *
 /** The start of each unwind entry. Even a stripped file has one for each function. */
 struct perun_error *elf_read_unwind_starts(const struct elf_file *file,
 					   address_vec *ret) MUST_CHECK;
+
+/** Entry @index of a section, if it is one of relocations. With SHT_REL, the addend is 0. */
+bool elf_read_relocation(Elf_Data *data, const GElf_Shdr *header, int index, GElf_Rela *ret);
 
 /** A site of a USDT probe. The texts are in the file. */
 struct usdt_note {

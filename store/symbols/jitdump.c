@@ -15,8 +15,7 @@ enum {
 	CODE_MOVE = 1,
 	CODE_LINES = 2,
 
-	/* V8 and LLVM add this to line addresses, as "perf inject" puts an ELF header before code.
-	 */
+	/* V8 and LLVM add this to line addresses, as "perf inject" puts an ELF header first. */
 	ELF_HEADER_BYTES = 0x40,
 };
 

@@ -90,8 +90,8 @@ static struct perun_error *open_vmlinux(struct binary_set *set, struct binary *k
 	}
 	TRY(elf_read_symbols(given ? &kernel->code : &kernel->debug, SHT_SYMTAB, &kernel->table));
 	vec_for_each(symbol, &kernel->table.symbols) {
-		symbol->file =
-			NULL; /* kallsyms has none, and the two must give the same functions */
+		/* kallsyms has none, and the two must give the same functions. */
+		symbol->file = NULL;
 		if (set->origin.kernel_anchor_address &&
 		    !strcmp(symbol->name, set->origin.kernel_anchor)) {
 			kernel->bias = symbol->start - set->origin.kernel_anchor_address;

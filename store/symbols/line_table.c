@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/leb128.h"
 #include "base/sort.h"
 
 struct line_header {
@@ -16,19 +17,6 @@ void line_table_release(struct line_table *table)
 {
 	vec_release(&table->files);
 	vec_release(&table->rows);
-}
-
-static uint64_t take_number(struct cursor *data, bool is_signed)
-{
-	uint64_t number = 0;
-	for (unsigned shift = 0;; shift += 7) {
-		uint8_t byte = cursor_u8(data);
-		number |= shift < 64 ? (uint64_t)(byte & 0x7f) << shift : 0;
-		if (byte & 0x80)
-			continue;
-		return is_signed && byte & 0x40 && shift < 57 ? number | UINT64_MAX << (shift + 7)
-							      : number;
-	}
 }
 
 static uint64_t take_offset(struct cursor *data, bool wide)
@@ -74,7 +62,7 @@ static struct value take_value(const struct line_header *header, struct cursor *
 							  : header->sections->line_strings,
 				     take_offset(data, header->wide));
 	else if (form == DW_FORM_udata)
-		value.number = take_number(data, false);
+		value.number = cursor_leb128(data, false);
 	else if (form == DW_FORM_data1 || form == DW_FORM_data2)
 		value.number = form == DW_FORM_data1 ? cursor_u8(data) : cursor_u16(data);
 	else
@@ -82,7 +70,7 @@ static struct value take_value(const struct line_header *header, struct cursor *
 			    form == DW_FORM_data4    ? 4
 			    : form == DW_FORM_data8  ? 8
 			    : form == DW_FORM_data16 ? 16
-			    : form == DW_FORM_block  ? take_number(data, false)
+			    : form == DW_FORM_block  ? cursor_leb128(data, false)
 						     : UINT64_MAX,
 			    1);
 	return value;
@@ -101,13 +89,14 @@ static struct perun_error *read_entries(const struct line_header *header, struct
 	uint8_t fields = cursor_u8(data);
 	const struct cursor all_formats = *data;
 	for (int i = 0; i < 2 * fields; i++)
-		take_number(data, false);
-	for (uint64_t count = take_number(data, false); fields && count-- && !data->overrun;) {
+		cursor_leb128(data, false);
+	for (uint64_t count = cursor_leb128(data, false); fields && count-- && !data->overrun;) {
 		struct cursor formats = all_formats;
 		struct line_file entry = { 0 };
 		for (int i = 0; i < fields; i++) {
-			uint64_t content = take_number(&formats, false);
-			struct value value = take_value(header, data, take_number(&formats, false));
+			uint64_t content = cursor_leb128(&formats, false);
+			struct value value =
+				take_value(header, data, cursor_leb128(&formats, false));
 			if (content == DW_LNCT_path)
 				entry.name = value.text;
 			else if (content == DW_LNCT_directory_index)
@@ -127,11 +116,11 @@ static struct perun_error *read_old_entries(struct cursor *data, line_file_vec *
 	for (const char *name; (name = take_name(data));)
 		TRY(vec_push(directories, (struct line_file){ .name = name }));
 	for (const char *name; (name = take_name(data));) {
-		TRY(vec_push(files,
-			     (struct line_file){
-				     directory_at(directories, take_number(data, false)), name }));
-		take_number(data, false); /* its date and size */
-		take_number(data, false);
+		TRY(vec_push(files, (struct line_file){
+					    directory_at(directories, cursor_leb128(data, false)),
+					    name }));
+		cursor_leb128(data, false); /* its date and size */
+		cursor_leb128(data, false);
 	}
 	return NULL;
 }
@@ -167,20 +156,20 @@ static bool step(const struct line_header *header, struct cursor *program, struc
 	}
 	switch (operation) {
 	case 0: {
-		struct cursor extended = take_part(program, take_number(program, false));
+		struct cursor extended = take_part(program, cursor_leb128(program, false));
 		uint8_t kind = cursor_u8(&extended);
 		if (kind == DW_LNE_set_address)
 			row->address = take_offset(&extended, cursor_left(&extended) == 8);
 		return *ends = kind == DW_LNE_end_sequence;
 	}
 	case DW_LNS_advance_pc:
-		row->address += take_number(program, false) * header->instruction_size;
+		row->address += cursor_leb128(program, false) * header->instruction_size;
 		break;
 	case DW_LNS_advance_line:
-		row->line += (uint32_t)take_number(program, true);
+		row->line += (uint32_t)cursor_leb128(program, true);
 		break;
 	case DW_LNS_set_file:
-		row->file = (uint32_t)take_number(program, false);
+		row->file = (uint32_t)cursor_leb128(program, false);
 		break;
 	case DW_LNS_const_add_pc:
 		row->address += (uint64_t)((255U - header->first_special) / header->line_range) *
@@ -191,7 +180,7 @@ static bool step(const struct line_header *header, struct cursor *program, struc
 		break;
 	default:
 		for (int i = 0; i < header->operand_counts[operation - 1]; i++)
-			take_number(program, false);
+			cursor_leb128(program, false);
 	}
 	return operation == DW_LNS_copy;
 }

@@ -1,7 +1,7 @@
 /* PLT stubs have no symbols. Each jumps through a GOT slot, whose relocation names its target. */
 #include "base/cursor.h"
 #include "base/sort.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf_entries.h"
 
 struct slot {
 	uint64_t address;
@@ -9,17 +9,6 @@ struct slot {
 	uint64_t resolver;
 };
 typedef VEC(struct slot) slot_vec;
-
-static bool read_relocation(Elf_Data *data, const GElf_Shdr *header, int index, GElf_Rela *ret)
-{
-	if (header->sh_type == SHT_RELA)
-		return gelf_getrela(data, index, ret);
-	GElf_Rel plain;
-	if (!gelf_getrel(data, index, &plain))
-		return false;
-	*ret = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
-	return true;
-}
 
 static struct perun_error *read_slots(const struct elf_file *file, const char *section_name,
 				      bool named_only, slot_vec *slots)
@@ -32,7 +21,7 @@ static struct perun_error *read_slots(const struct elf_file *file, const char *s
 		return NULL;
 	Elf_Data *symbol_data = elf_getdata(symbols, NULL);
 	GElf_Rela relocation;
-	for (int i = 0; read_relocation(data, &header, i, &relocation); i++) {
+	for (int i = 0; elf_read_relocation(data, &header, i, &relocation); i++) {
 		struct slot slot = { relocation.r_offset, NULL, (uint64_t)relocation.r_addend };
 		int index = (int)GELF_R_SYM(relocation.r_info);
 		GElf_Sym symbol;

@@ -41,7 +41,7 @@ void notice_mapping(Addr address, SizeT length, Bool readable, Bool writable, Bo
 }
 
 /* Without its version or its parameters. It is valid until the next call. */
-const char *function_name(Addr address)
+static const char *function_name(Addr address)
 {
 	static char plain[1024];
 	const char *name = "";

@@ -58,8 +58,8 @@ static void read_unwind_table(struct object *object, Int fd, const Elf64_Shdr *t
 			(struct range){ start, start + word_at(bytes + at + 12) };
 	}
 	if (!is_sorted)
-		VG_(ssort)
-	(object->functions, object->function_count, sizeof(struct range), compare_ranges);
+		(void)VG_(ssort)(object->functions, object->function_count, sizeof(struct range),
+				 compare_ranges);
 	VG_(free)(bytes);
 }
 

@@ -151,9 +151,9 @@ void importer_run(void)
 		VG_(umsg)("%s", output);
 	if (is_stored)
 		return;
-	VG_(printf)
-	("%sperun: the run was not stored, but its counts are kept. To store it, run:\n  perun import",
-	 output);
+	(void)VG_(printf)(
+		"%sperun: the run was not stored, but its counts are kept. To store it, run:\n  perun import",
+		output);
 	for (size_t i = 3; i < count; i++)
 		print_quoted(words[i]);
 	VG_(printf)("\n");

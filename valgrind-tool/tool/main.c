@@ -69,9 +69,10 @@ static void finish(enum ending ending, bool is_last)
 			"no_allocator",
 			"a static program without symbols hides its malloc, so its heap is not counted; do not strip it");
 	if (!part_checkpoint(ending, process.status))
-		VG_(printf)
-	("perun: the counts of process %d are lost, as '%s' %s\n", VG_(getpid)(), options.part,
-	 is_root() ? "cannot be written" : "cannot be written, or its run has ended");
+		(void)VG_(printf)("perun: the counts of process %d are lost, as '%s' %s\n",
+				  VG_(getpid)(), options.part,
+				  is_root() ? "cannot be written"
+					    : "cannot be written, or its run has ended");
 	if (is_last && is_root() && options.imports)
 		importer_run();
 }
@@ -109,8 +110,8 @@ static void after_system_call(ThreadId id, UInt number, UWord *arguments, UInt c
 	if (number != __NR_prctl || arguments[0] != VKI_PR_SET_NAME || sr_isError(result))
 		return;
 	switch_thread(id);
-	VG_(strncpy)
-	(running.thread->name, (const char *)arguments[1], sizeof(running.thread->name) - 1);
+	(void)VG_(strncpy)(running.thread->name, (const char *)arguments[1],
+			   sizeof(running.thread->name) - 1);
 }
 
 static void after_fork(ThreadId id)
@@ -124,8 +125,7 @@ static void after_fork(ThreadId id)
 
 static void start(void)
 {
-	/* With these, a block is straight code in one function, and each instruction is seen once.
-	 */
+	/* So a block is straight code in one function, and each instruction is seen once. */
 	VG_(clo_vex_control).guest_chase = False;
 	VG_(clo_vex_control).iropt_unroll_thresh = 0;
 	options.flops |= options.loops;

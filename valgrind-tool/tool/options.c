@@ -24,9 +24,9 @@ static void parse_shape(const char *word, const char *text, struct cache_shape *
 	    shape->line < 32 || shape->line > 4096 || shape->size >> 32 ||
 	    shape->size % (shape->ways * shape->line) ||
 	    !is_power_of_two(shape->size / shape->ways / shape->line))
-		VG_(fmsg_bad_option)
-	(word,
-	 "give SIZE,WAYS,LINE; the line (32 or more) and the number of sets must be powers of two\n");
+		(void)VG_(fmsg_bad_option)(
+			word,
+			"give SIZE,WAYS,LINE; the line (32 or more) and the number of sets must be powers of two\n");
 	options.caches = True;
 }
 
@@ -69,19 +69,19 @@ Bool parse_option(const HChar *word)
 
 void print_usage(void)
 {
-	VG_(printf)
-	("    --perun-name=<name>       the profile to add to [the program's name]\n"
-	 "    --perun-store=<file>      the store [$PERUN_STORE, or the repository's]\n"
-	 "    --perun-label=<key=value> attach a label; may be repeated\n"
-	 "    --perun-part=<file>       where counts wait for their import [in $TMPDIR]\n"
-	 "    --perun-import=no|yes     store the run at the end [yes]\n"
-	 "    --perun-command=<file>    the perun that imports [the one built with this]\n"
-	 "    --checkpoint=<seconds>    how often counts are saved; 0 for never [10]\n"
-	 "    --start-paused=no|yes     count nothing until told to resume [no]\n"
-	 "    --collect-in=<glob>       count only inside such functions; may be repeated\n"
-	 "    --cache-sim=no|yes        count misses in a model of the caches [no]\n"
-	 "    --I1=, --D1=, --LL=<size,ways,line>  [32768,8,64 twice, and 8388608,16,64]\n"
-	 "    --branch-sim=no|yes       count misses in a model of branch prediction [no]\n"
-	 "    --flops=no|yes            count floating-point operations [no]\n"
-	 "    --loops=no|yes            also count the trips of loops [no]\n");
+	(void)VG_(printf)(
+		"    --perun-name=<name>       the profile to add to [the program's name]\n"
+		"    --perun-store=<file>      the store [$PERUN_STORE, or the repository's]\n"
+		"    --perun-label=<key=value> attach a label; may be repeated\n"
+		"    --perun-part=<file>       where counts wait for their import [in $TMPDIR]\n"
+		"    --perun-import=no|yes     store the run at the end [yes]\n"
+		"    --perun-command=<file>    the perun that imports [the one built with this]\n"
+		"    --checkpoint=<seconds>    how often counts are saved; 0 for never [10]\n"
+		"    --start-paused=no|yes     count nothing until told to resume [no]\n"
+		"    --collect-in=<glob>       count only inside such functions; may be repeated\n"
+		"    --cache-sim=no|yes        count misses in a model of the caches [no]\n"
+		"    --I1=, --D1=, --LL=<size,ways,line>  [32768,8,64 twice, and 8388608,16,64]\n"
+		"    --branch-sim=no|yes       count misses in a model of branch prediction [no]\n"
+		"    --flops=no|yes            count floating-point operations [no]\n"
+		"    --loops=no|yes            also count the trips of loops [no]\n");
 }

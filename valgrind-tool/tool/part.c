@@ -233,9 +233,9 @@ void part_start(void)
 	if (!options.root_pid) {
 		Int fd = VG_(fd_open)(options.part, VKI_O_WRONLY | VKI_O_CREAT | VKI_O_EXCL, 0600);
 		if (fd < 0) {
-			VG_(fmsg)
-			("cannot create '%s'; remove it if it is there, or set TMPDIR or --perun-part\n",
-			 options.part);
+			(void)VG_(fmsg)(
+				"cannot create '%s'; remove it if it is there, or set TMPDIR or --perun-part\n",
+				options.part);
 			VG_(exit)(2);
 		}
 		write_head(fd);

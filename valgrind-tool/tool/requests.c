@@ -29,20 +29,19 @@ static Bool handle_command(const char *line)
 	switch (VG_(keyword_id)("help instructions heap pause resume checkpoint",
 				VG_(strtok_r)(copy, " ", &rest), kwd_report_duplicated_matches)) {
 	case HELP:
-		VG_(gdb_printf)
-		("\nperun monitor commands:\n"
-		 "  instructions   how many were counted in this process so far\n"
-		 "  heap           live bytes, live blocks and the peak\n"
-		 "  pause, resume  stop and restart counting\n"
-		 "  checkpoint     save the counts, and name the file for 'perun import'\n\n");
+		(void)VG_(gdb_printf)(
+			"\nperun monitor commands:\n"
+			"  instructions   how many were counted in this process so far\n"
+			"  heap           live bytes, live blocks and the peak\n"
+			"  pause, resume  stop and restart counting\n"
+			"  checkpoint     save the counts, and name the file for 'perun import'\n\n");
 		return True;
 	case INSTRUCTION_COUNT:
 		VG_(gdb_printf)("%llu\n", (ULong)instructions_so_far());
 		return True;
 	case HEAP:
-		VG_(gdb_printf)
-		("%llu bytes in %llu blocks, peak %llu\n", (ULong)heap.bytes, (ULong)heap.blocks,
-		 (ULong)heap.peak);
+		(void)VG_(gdb_printf)("%llu bytes in %llu blocks, peak %llu\n", (ULong)heap.bytes,
+				      (ULong)heap.blocks, (ULong)heap.peak);
 		return True;
 	case PAUSE:
 		set_paused(true);
@@ -51,8 +50,9 @@ static Bool handle_command(const char *line)
 		set_paused(false);
 		return True;
 	case CHECKPOINT:
-		VG_(gdb_printf)
-		(part_checkpoint(STILL_RUNNING, 0) ? "%s\n" : "cannot write %s\n", options.part);
+		(void)VG_(gdb_printf)(part_checkpoint(STILL_RUNNING, 0) ? "%s\n"
+									: "cannot write %s\n",
+				      options.part);
 		return True;
 	default:
 		return False;

@@ -91,8 +91,7 @@ static bool is_under_handler(const struct stack *stack)
 	return false;
 }
 
-/* Going back to what a signal interrupted ends the handlers; any other stack may be resumed later.
- */
+/* Going back to what a signal interrupted ends the handlers; other stacks may be resumed later. */
 static void switch_stack(struct stack *stack)
 {
 	if (is_under_handler(stack)) {
@@ -291,17 +290,16 @@ void end_region(void)
 /* A thread that is started inside what is collected belongs to it. */
 void create_thread(ThreadId parent, ThreadId child)
 {
-	static uint32_t last_id;
 	if (!threads)
 		NEW(threads, VG_N_THREADS);
 	struct thread *thread = threads[child] = keep(sizeof(*thread));
-	thread->id = ++last_id;
 	thread->root = root_context(thread, !options.collect_in_count ||
 						    (running.context && running.context->collects));
 	thread->stack = new_stack(thread->root);
-	VG_(strncpy)
-	(thread->name, running.thread ? running.thread->name : VG_(basename)(VG_(args_the_exename)),
-	 sizeof(thread->name) - 1);
+	(void)VG_(strncpy)(thread->name,
+			   running.thread ? running.thread->name
+					  : VG_(basename)(VG_(args_the_exename)),
+			   sizeof(thread->name) - 1);
 }
 
 void switch_thread(ThreadId id)

@@ -1,5 +1,4 @@
-/* The control flow that really occurred, by context. The importer finds loops and operations in it.
- */
+/* The control flow that occurred, by context. The importer finds loops and operations in it. */
 #include "tool.h"
 
 struct visit *all_visits;

@@ -191,7 +191,6 @@ struct function *function_called_at(struct block *block);
 struct function *region_named(const char *name);
 void notice_mapping(Addr address, SizeT length, Bool readable, Bool writable, Bool executable,
 		    ULong handle);
-const char *function_name(Addr address);
 extern bool has_seen_names;
 extern const char *jitdump_path;
 
@@ -267,7 +266,6 @@ struct thread {
 	size_t region_depth, region_capacity;
 	Int tid;
 	char name[16];
-	uint32_t id, written;
 };
 
 /** What instrumented code reads and writes. */

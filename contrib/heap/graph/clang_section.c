@@ -2,6 +2,7 @@
  * .llvm.callgraph has a record for each function: a version, flags, its entry, its type, and lists
  * of its direct callees and of the types that it calls through pointers. It has no call sites.
  */
+#include "base/leb128.h"
 #include "contrib/heap/graph/extract.h"
 
 enum {
@@ -12,10 +13,7 @@ enum {
 
 static struct cursor take_list(struct cursor *section, size_t item_size)
 {
-	uint64_t count = 0;
-	uint8_t byte = 0x80;
-	for (int shift = 0; byte & 0x80 && shift < 64; shift += 7)
-		count |= (uint64_t)((byte = cursor_u8(section)) & 0x7f) << shift;
+	uint64_t count = cursor_leb128(section, false);
 	const uint8_t *list = cursor_take(section, count, item_size);
 	return list ? cursor_over(list, count * item_size) : *section;
 }

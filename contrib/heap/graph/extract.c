@@ -137,8 +137,7 @@ static struct perun_error *add_target(struct builder *builder, uint32_t index, p
 		struct pair_range called = pairs_with(&extraction->called_types, *reached);
 		range_for_each(next, called)
 			TRY(vec_push(onward, (struct keyed){ type, next->payload }));
-		/* A function without a type, such as a stub, would else make every site reach all.
-		 */
+		/* An untyped function, such as a stub, would else make every site reach all. */
 		if (called.at == called.end && type != UNTYPED_TARGET)
 			TRY(vec_push(onward, (struct keyed){ type, ANY_TARGET }));
 	}

@@ -79,9 +79,6 @@ struct span section_name(const struct extraction *extraction, const GElf_Shdr *h
 /** NULL if the file does not hold them. */
 const uint8_t *bytes_at(const struct extraction *extraction, uint64_t address, uint64_t size);
 
-/** The addend is 0 in a section of type SHT_REL. */
-bool read_relocation(Elf_Scn *section, const GElf_Shdr *header, int index, GElf_Rela *ret);
-
 /** Lay out and relocate its sections, add its imports and slots, and list its functions' starts. */
 struct perun_error *link_object_file(struct extraction *extraction, pair_vec *starts) MUST_CHECK;
 void name_object_routines(struct extraction *extraction);

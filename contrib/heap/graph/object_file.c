@@ -3,6 +3,7 @@
  * each symbol has a GOT slot, whose address also stands for one that is undefined.
  */
 #include "contrib/heap/graph/extract.h"
+#include "symbols/elf_entries.h"
 
 enum {
 	SECTION_ALIGNMENT = 16,
@@ -141,8 +142,9 @@ static void relocate(struct extraction *extraction, const struct object_symbols 
 		     Elf_Scn *section, const GElf_Shdr *header)
 {
 	uint64_t base = section_address(extraction, header->sh_info);
+	Elf_Data *data = base ? elf_getdata(section, NULL) : NULL;
 	GElf_Rela relocation;
-	for (int i = 0; base && read_relocation(section, header, i, &relocation); i++) {
+	for (int i = 0; data && elf_read_relocation(data, header, i, &relocation); i++) {
 		struct object_symbol symbol;
 		if (!read_symbol(extraction, symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
 			continue;

@@ -28,17 +28,6 @@ const uint8_t *bytes_at(const struct extraction *extraction, uint64_t address, u
 		       : NULL;
 }
 
-bool read_relocation(Elf_Scn *section, const GElf_Shdr *header, int index, GElf_Rela *ret)
-{
-	GElf_Rel plain;
-	if (header->sh_type == SHT_RELA)
-		return gelf_getrela(elf_getdata(section, NULL), index, ret);
-	if (header->sh_type != SHT_REL || !gelf_getrel(elf_getdata(section, NULL), index, &plain))
-		return false;
-	*ret = (GElf_Rela){ plain.r_offset, plain.r_info, 0 };
-	return true;
-}
-
 uint32_t routine_at(const struct extraction *extraction, uint64_t address)
 {
 	size_t after = vec_upper_bound(&extraction->routines, entry, address);
@@ -135,10 +124,9 @@ struct perun_error *find_routines(struct extraction *extraction, const struct bi
 	for (Elf_Scn *section = NULL; (section = next_section(extraction, section, &header));) {
 		if (header.sh_type == SHT_PROGBITS && header.sh_flags & SHF_EXECINSTR)
 			TRY(split_section(extraction, binary, &starts, &header));
+		Elf_Data *data = is_object_file(extraction) ? NULL : elf_getdata(section, NULL);
 		GElf_Rela relocation;
-		for (int i = 0; !is_object_file(extraction) &&
-				read_relocation(section, &header, i, &relocation);
-		     i++)
+		for (int i = 0; data && elf_read_relocation(data, &header, i, &relocation); i++)
 			TRY(add_slot(extraction, &relocation, elf_getscn(elf, header.sh_link)));
 	}
 	TRY(pairs_sort(&extraction->slots));

@@ -148,8 +148,7 @@ static inline void change(struct thread *thread, const struct call *call, struct
 			  const void *freed, const void *address, size_t size)
 {
 	int *error = &errno, saved_errno = *error;
-	/* The walk hides these cache misses. Without the lock they may be wrong guesses, no worse.
-	 */
+	/* The walk hides these cache misses. Without the lock they are at worst wrong guesses. */
 	if (process->blocks.buckets)
 		__builtin_prefetch(
 			table_bucket(&process->blocks, (uintptr_t)(freed ? freed : address)));

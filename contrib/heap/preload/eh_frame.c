@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "base/leb128.h"
+
 enum {
 	REGISTER_BP = 6,
 	REGISTER_SP = 7,
@@ -26,24 +28,9 @@ struct program {
 	size_t remembered_count;
 };
 
-static uint64_t take_leb(struct cursor *code, bool is_signed)
-{
-	uint64_t value = 0;
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = cursor_u8(code);
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return is_signed && byte & 0x40 && shift < 57
-				       ? value | UINT64_MAX << (shift + 7)
-				       : value;
-	}
-	code->overrun = true;
-	return 0;
-}
-
 static uint64_t take_unsigned(struct cursor *code)
 {
-	return take_leb(code, false);
+	return cursor_leb128(code, false);
 }
 
 static struct cursor take_block(struct cursor *code, uint64_t size)
@@ -88,13 +75,13 @@ static bool take_bp_expression(struct cursor *code, bool is_loaded, int64_t *ret
 	struct cursor expression = take_block(code, take_unsigned(code));
 	if (cursor_u8(&expression) != DW_OP_breg0 + REGISTER_BP)
 		return false;
-	*ret = (int64_t)take_leb(&expression, true);
+	*ret = (int64_t)cursor_leb128(&expression, true);
 	return (!is_loaded || cursor_u8(&expression) == DW_OP_deref) && !cursor_left(&expression);
 }
 
 static int64_t take_factored(const struct program *program, struct cursor *code, bool is_signed)
 {
-	return (int64_t)(take_leb(code, is_signed) * (uint64_t)program->data_factor);
+	return (int64_t)(cursor_leb128(code, is_signed) * (uint64_t)program->data_factor);
 }
 
 static void set_saved(struct row *row, uint64_t number, int64_t offset)
@@ -246,7 +233,7 @@ static bool read_common_entry(struct program *program, struct cursor entry)
 	uint8_t version = cursor_u8(&entry);
 	struct span letters = cursor_string(&entry);
 	program->code_factor = take_unsigned(&entry);
-	program->data_factor = (int64_t)take_leb(&entry, true);
+	program->data_factor = (int64_t)cursor_leb128(&entry, true);
 	program->has_augmentation = span_drop_prefix(&letters, "z");
 	if (id || (version != 1 && version != 3) || take_unsigned(&entry) != REGISTER_RETURN)
 		return false;

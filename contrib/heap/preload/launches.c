@@ -135,8 +135,7 @@ EXEC_LIST(execlp, execvpe, false)
 SPAWN(posix_spawn)
 SPAWN(posix_spawnp)
 
-/* The C library keeps the shell's pid to itself, but the shell is watched if it has our variables.
- */
+/* The C library hides the shell's pid, but the shell is watched if it has our variables. */
 static void before_shell(void)
 {
 	bool has_ledger = false, has_library = false;

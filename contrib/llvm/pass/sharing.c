@@ -108,9 +108,8 @@ static bool is_word(LLVMValueRef value)
 /* Whether it calls one of @names, with at least so many arguments, as the C library declares it. */
 static bool calls_one_of(LLVMValueRef call, unsigned arguments, const char *const *names)
 {
-	while (*names && !span_is(callee_name(call), *names))
-		names++;
-	bool fits = *names && LLVMGetNumArgOperands(call) >= arguments && is_word(call);
+	bool fits = span_is_among(callee_name(call), names) &&
+		    LLVMGetNumArgOperands(call) >= arguments && is_word(call);
 	for (unsigned i = 0; fits && i < arguments; i++)
 		fits = is_word(LLVMGetOperand(call, i));
 	return fits;

@@ -49,8 +49,7 @@ struct read_context *find_context(const struct tally_reader *reader, uint32_t ow
 								  : NULL;
 }
 
-/* Only on demand, as a context that ran during a pause or before a fork is no part of the profile.
- */
+/* On demand, as a context that ran in a pause or before a fork is no part of the profile. */
 struct perun_error *place_context(struct tally_reader *reader, struct read_context *context)
 {
 	struct perun_builder *builder = reader->builder;

@@ -107,10 +107,9 @@ static const struct described_function *described(const struct module *module, u
 static struct context *find_context(const struct call_state *state, const struct context *parent,
 				    uint64_t function)
 {
-	index_for_each(struct context, context, state->index,
-		       mix_words(function, parent->id)) if (context->parent == parent &&
-							    context->function ==
-								    function) return context;
+	index_for_each(struct context, context, state->index, mix_words(function, parent->id))
+		if (context->parent == parent && context->function == function)
+			return context;
 	return NULL;
 }
 
@@ -224,8 +223,7 @@ static inline void unwind(struct call_state *state, uint64_t depth)
 			add_event(state, state->frames[state->depth].context, true);
 }
 
-/* Frames below a new one on the same stack are gone: code that is not traced has caught for them.
- */
+/* Frames below a new one on the same stack are gone: untraced code has caught for them. */
 static __attribute__((noinline)) void drop_dead_frames(struct call_state *state,
 						       uintptr_t return_slot)
 {

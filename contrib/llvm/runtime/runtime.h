@@ -47,8 +47,6 @@ struct thread_state {
 
 /** What a primitive needs to be told, with the lock held. threads.c has their table. */
 struct runtime_hooks {
-	/** @thread, which ended, now goes on as the caller. */
-	void (*taken_over)(struct thread_state *thread);
 	/**
 	 * In the child of a fork, where only @thread, which may be NULL, is left. It has a new id.
 	 * Its old records are the parent's, and are unmapped when this returns.

@@ -77,8 +77,7 @@ static void count(struct tally_sharing_key key, enum sharing_count kind, uint64_
 	uint64_t hash = mix_words(mix_words(key.address + key.context,
 					    (uint64_t)key.own.module << 32 | key.own.place),
 				  (uint64_t)key.other.place << 32 | key.own.function);
-	index_for_each(struct finding, finding, index, hash)
-	{
+	index_for_each(struct finding, finding, index, hash) {
 		if (!memcmp(&finding->record->key, &key, sizeof(key))) {
 			finding->record->counts[kind] += amount;
 			return;

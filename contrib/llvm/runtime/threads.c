@@ -92,7 +92,6 @@ static void begin_thread(void)
 	struct thread_state *thread = find_ended_thread();
 	if (thread) {
 		thread->tid = (int32_t)syscall(SYS_gettid);
-		TELL_PRIMITIVES(taken_over, thread)
 	} else {
 		thread = keep(sizeof(*thread));
 		thread->counters = perun_llvm_counters == no_counters ? map_private(TABLE_BYTES)
