@@ -1,6 +1,7 @@
 #include "cli/ktrace.h"
 
 #include "cli/saving.h"
+#include "cli/viewing.h"
 
 #define CHOICE(...) OPTION_IN(ktrace_choices, __VA_ARGS__)
 
@@ -49,6 +50,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	struct recording recording = { .others = others, .as_sudo_user = !choices->as_root };
 	if (arguments->dry_run && !others && !arguments->operand_count)
 		recording.others = "";
+	TRY(check_collector_files(arguments, store));
 	TRY(describe_recording(arguments, false, &recording));
 	return ktrace_run(arguments, choices, &recording, store, status);
 }

@@ -4,6 +4,7 @@
 #include "cli/receipt.h"
 #include "cli/redirection.h"
 #include "cli/saving.h"
+#include "cli/viewing.h"
 
 struct record_choices {
 	const char *with, *versus;
@@ -100,6 +101,7 @@ static struct perun_error *run(struct arguments *arguments, struct perun_store *
 	const struct record_choices *choices = values_of(arguments, &options)->values;
 	struct recording recording = { .start_paused = choices->start_paused };
 	SCOPED(plan) plan = { 0 };
+	TRY(check_collector_files(arguments, store));
 	TRY(plan_make(&plan, collectors, choices->with ? choices->with : "perf"));
 	TRY(describe_recording(arguments, choices->versus, &recording));
 	TRY(configure(arguments, &recording, &plan));

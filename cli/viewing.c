@@ -184,11 +184,33 @@ bool is_same_file(const char *a, const char *b)
 	       of_a.st_dev == of_b.st_dev && of_a.st_ino == of_b.st_ino;
 }
 
+static struct perun_error *spare_store(const char *path, const char *dashes, const char *option,
+				       struct perun_store *store)
+{
+	return !strcmp(path, store_path(store)) || is_same_file(path, store_path(store))
+		       ? fail("'%s' is the store; choose another %s%s", path, dashes, option)
+		       : NULL;
+}
+
+struct perun_error *check_collector_files(const struct arguments *arguments,
+					  struct perun_store *store)
+{
+	vec_for_each(owner, &arguments->groups)
+		for (const struct option_spec *spec = owner->options->group.options;
+		     owner->given && spec->name; spec++) {
+			if (spec->type != OPTION_TEXT || strcmp(spec->value, "FILE") != 0)
+				continue;
+			const char *const *path = (void *)((char *)owner->values + spec->offset);
+			if (*path)
+				TRY(spare_store(*path, "--", spec->name, store));
+		}
+	return NULL;
+}
+
 struct perun_error *open_output(struct output_file *file, const char *path, const char *option,
 				const struct arguments *arguments, struct perun_store *store)
 {
-	if (!strcmp(path, store_path(store)) || is_same_file(path, store_path(store)))
-		return fail("'%s' is the store; choose another %s", path, option);
+	TRY(spare_store(path, "", option, store));
 	/* Only "export" may turn a file into another format in place. */
 	for (size_t i = 0; !arguments->format && i < arguments->operand_count; i++)
 		if (is_same_file(path, arguments->operands[i]))

@@ -61,6 +61,10 @@ struct perun_error *run_view(struct arguments *arguments, struct perun_store *st
 /** Whether both name one regular file. */
 bool is_same_file(const char *a, const char *b);
 
+/** Refuse the store as a collector's FILE, which is opened elsewhere. */
+struct perun_error *check_collector_files(const struct arguments *arguments,
+					  struct perun_store *store) MUST_CHECK;
+
 /** Open the @path that @option gave, unless it is the store or one of the operands. */
 struct perun_error *open_output(struct output_file *file, const char *path, const char *option,
 				const struct arguments *arguments,

@@ -99,6 +99,15 @@ def test_output_goes_to_a_file(plain_perun, line, status):
     assert (perun.directory / "out").read_text() == printed
 
 
+@pytest.mark.parametrize("words", [
+    "record --output", "record --with heap --ledger", "record --with heap --traces",
+    "record --with itt --itt-log", "record --with llvm --tally", "ktrace --save-plan"])
+def test_collectors_spare_the_store(pair, words):
+    before = pair.store.read_bytes()
+    assert "is the store" in pair.refuses(*words.split(), "profiles.db", "--", "true")
+    assert pair.store.read_bytes() == before
+
+
 def test_output_spares_what_is_there(pair):
     out, folded = pair.write("out", "kept"), pair.write("a.folded", "f 1\n")
     pair.refuses("report", "-o", "out", "absent")

@@ -88,6 +88,8 @@ static struct perun_error *match(struct pattern *pattern, const char *text, bool
 	*ret = found >= 0;
 	if (*ret || found == PCRE2_ERROR_NOMATCH)
 		return NULL;
+	if (found == PCRE2_ERROR_NOMEMORY)
+		return &out_of_memory;
 	return fail("the regular expression '%.60s' takes too many steps on '%.60s'; "
 		    "write it without a repeat inside a repeat",
 		    pattern->text, text);
