@@ -8,6 +8,8 @@ struct perun_error *find_project_file(const char *name, char **ret)
 	if (!access(name, F_OK))
 		return format_string(ret, "%s", name);
 	AUTO_FREE char *directory = getcwd(NULL, 0);
+	if (!directory)
+		TRY(error_if_starved());
 	AUTO_FREE char *nearest = NULL;
 	for (char *end = directory ? strchr(directory, '\0') : NULL; end;
 	     end = strrchr(directory, '/')) {

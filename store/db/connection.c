@@ -179,9 +179,11 @@ struct perun_error *store_end(struct perun_store *store, struct perun_error *err
 		return error;
 	if (!error)
 		error = execute(store, "COMMIT");
-	if (error)
-		sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-	return error;
+	if (!error || sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL) != SQLITE_NOMEM)
+		return error;
+	/* The transaction is still open, so the caller must not go on. */
+	perun_error_free(error);
+	return &out_of_memory;
 }
 
 struct perun_error *store_begin_read(struct perun_store *store)

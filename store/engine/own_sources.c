@@ -1,5 +1,7 @@
 #include "engine/own_sources.h"
 
+#include <limits.h>
+
 #include "base/child.h"
 #include "base/git.h"
 
@@ -25,16 +27,18 @@ static const char *path_below(const char *path, const char *directory)
 static struct perun_error *add_root(struct own_sources *sources, const char *directory)
 {
 	AUTO_FREE char *real = realpath(directory, NULL);
+	if (!real)
+		return error_if_starved();
 	TRY(vec_reserve(&sources->roots, 1));
-	if (real)
-		sources->roots.at[sources->roots.count++] = TAKE(real);
+	sources->roots.at[sources->roots.count++] = TAKE(real);
 	return NULL;
 }
 
 /* The home directory, and those above it, hold much that is no source. */
 static bool is_too_wide(const char *directory)
 {
-	AUTO_FREE char *home = getenv("HOME") ? realpath(getenv("HOME"), NULL) : NULL;
+	char buffer[PATH_MAX];
+	const char *home = getenv("HOME") ? realpath(getenv("HOME"), buffer) : NULL;
 	return !strcmp(directory, "/") ||
 	       (home && (!strcmp(home, directory) || path_below(home, directory)));
 }
@@ -51,9 +55,10 @@ struct perun_error *own_sources_init(struct own_sources *sources,
 	TRY(git_work_tree(&top));
 	if (!top || is_too_wide(top)) {
 		free(top);
-		top = realpath(".", NULL);
+		if (!(top = realpath(".", NULL)))
+			return error_if_starved();
 	}
-	return top && !is_too_wide(top) ? add_root(sources, top) : NULL;
+	return !is_too_wide(top) ? add_root(sources, top) : NULL;
 }
 
 /* Hidden files, such as .env and .git/config, are where secrets are kept. */
@@ -103,6 +108,8 @@ struct perun_error *own_source_open(struct own_sources *sources, const char *pat
 		return NULL;
 	TRY(error_forgive(source_file_open(sources->search, path, &source->file)));
 	AUTO_FREE char *real = source->file.path ? realpath(source->file.path, NULL) : NULL;
+	if (source->file.path && !real)
+		TRY(error_if_starved());
 	if (!real || !(sources->takes_any || is_own(sources, real))) {
 		source_file_release(&source->file);
 		return NULL;

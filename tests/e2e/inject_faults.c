@@ -65,16 +65,17 @@ static bool in_program(const void *address)
 	return (uintptr_t)address >= program_start && (uintptr_t)address < program_end;
 }
 
-/* The innermost caller outside the C library, after this one's own frames. */
+/* The outermost library, besides the C library, below the program's innermost frame. */
 static const char *asker(void *const *frames, int count)
 {
+	const char *name = "program";
 	for (int i = 0; i < count && !in_program(frames[i]); i++) {
 		Dl_info object;
 		if (dladdr(frames[i], &object) && !strstr(object.dli_fname, "inject_faults") &&
 		    !strstr(object.dli_fname, "/libc.so"))
-			return basename(object.dli_fname);
+			name = basename(object.dli_fname);
 	}
-	return "program";
+	return name;
 }
 
 static void note_stack(void)
