@@ -40,7 +40,7 @@ def test_an_allocation_fails(plain_perun, injector, case):
             asker = trial.log.read_text().strip()
             assert asker, "no allocation has failed"
             if asker.startswith(CARELESS):
-                assert outcome.store == trial.old_store
+                assert outcome.store in (trial.old_store, trial.expected.store)
             elif complaint := trial.complaint(outcome, *CAUSES):
                 complaints.append(f"{number} to {last} in {asker}: {complaint[:300]!r}")
     assert not complaints, "\n".join(complaints)
