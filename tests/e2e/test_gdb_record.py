@@ -6,6 +6,7 @@ import pytest
 
 from support.debugger import (build_debugged, inclusive, losses, server, status_of,
                               wait_for_ticks, wait_until)
+from support.perf import metric_of
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def test_functions_are_those_of_perf(plain_perun, tmp_path):
                 app, "phases", "20000000")
     rows = plain_perun.json("report", "app")["functions"]
     both = {(row["name"], row["object"], row["file"]) for row in rows
-            if row["total"]["time"] and row["total"]["cpu-clock"]}
+            if row["total"]["time"] and row["total"][metric_of("cpu-clock")]}
     assert both >= {("spin", "app", "debugged.c"), ("main", "app", ""), ("_start", "app", ""),
                     ("__libc_start_main", "libc.so.6", "")}
 

@@ -49,8 +49,8 @@ def test_a_recording_has_perfs_threads_and_counts(plain_perun, family):
 
 
 def test_a_chosen_metric_is_the_weight(plain_perun, family):
-    with loaded(export(plain_perun, "--metric", "cpu-clock", "--thread", "night owl",
-                       family)) as profiler:
+    with loaded(export(plain_perun, "--metric", perf.metric_of("cpu-clock"), "--thread",
+                       "night owl", family)) as profiler:
         [thread] = profiler.threads()
         periods = [sample.period for sample in perf.script(family) if sample.thread == "night owl"]
         assert profiler.functions(thread)[0].total() == approx(sum(periods) / 1e6)

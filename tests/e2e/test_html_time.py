@@ -6,6 +6,7 @@ import shutil
 
 from pytest import approx
 
+from support.perf import metric_of
 from support.samples import random_samples, script_text
 from support.workloads import build
 
@@ -76,7 +77,7 @@ def test_merged_collectors(plain_perun, page):
     rows = {row["Function"]: row for row in shown.rows()}
     for function in perun.json("report", "both")["functions"]:
         if function["name"] in ("spin", "malloc"):
-            assert rows[function["name"]]["Self"] == function["self"]["cpu-clock"]
+            assert rows[function["name"]]["Self"] == function["self"][metric_of("cpu-clock")]
             assert rows[function["name"]]["calls"] == function["self"]["calls"]
     assert rows["malloc"]["alloc_bytes"] == 4 << 20 and rows["spin"]["calls"] == 2
 

@@ -9,6 +9,7 @@ import pytest
 
 from support import inside_perf, jitdump, perf
 from support import perf_data as data
+from support.programs import output_of
 from support.reports import losses, self_costs
 from support.workloads import SOURCES
 
@@ -55,8 +56,10 @@ def test_nodes_jitdump_gives_names_lines_and_code(perun, tmp_path):
     found = perun.json("report", "--annotate", hottest["name"], "--asm", "node")["annotations"][0]
     costly = Counter({row["line"]: row["self"] for row in found["lines"]
                       if row["file"] == str(SCRIPT) and row["text"]})
-    assert costly[4] + costly[5] > 0.9 * found["self"]
     assert any("sqrtsd" in row["text"] for row in found["instructions"])
+    # The dumps of Node.js 18 have broken file names for their lines.
+    if not output_of("node", "--version").startswith("v18."):
+        assert costly[4] + costly[5] > 0.9 * found["self"]
 
 
 def recording(perun, dump, *samples, monotonic=True):

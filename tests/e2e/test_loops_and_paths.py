@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from support.llvm import MAJORS, compile_with, line_of, record
+from support.perf import metric_of
 from support.perun import BINARIES, Perun
 
 LENGTH, ROUNDS = 1 << 18, 40
@@ -37,7 +38,8 @@ def test_time_comes_from_perf(surveyed):
     sampled = surveyed.json("query", "vector-time", "lines | where file like '*roofline.c'")["rows"]
     for mark, flop, moved in (("streams", 2 * 8, 24 * 8), ("chains", 6, 8)):
         line = line_of("roofline.c", mark)
-        time = sum(row["cpu-clock"] for row in sampled if row["line"] in (line, line + 1))
+        time = sum(row[metric_of("cpu-clock")] for row in sampled
+                   if row["line"] in (line, line + 1))
         assert loops[line]["time"] == approx(time) and time > 0
         assert loops[line]["flop_per_second"] == approx(flop * LENGTH * ROUNDS / time * 1e9, 1e-4)
         assert loops[line]["intensity"] == approx(flop / moved, 1e-4)

@@ -35,7 +35,8 @@ def test_counters_follow_those_of_perf(perun, tmp_path_factory):
     perun("record", "--with", "time,perf", "-e", "cpu-clock", "-r", 2, program, 20)
     report = perun.json("report", "stacks")
     total = totals(report)
-    assert len(report["runs"]) == 2 and list(total) == ["cpu-clock", "samples", *COUNTERS]
+    assert len(report["runs"]) == 2
+    assert list(total) == [perf.metric_of("cpu-clock"), "samples", *COUNTERS]
     assert total["samples"] == sum(row["self"]["samples"] for row in report["functions"])
     # The program burns four times its argument, to the millisecond.
     assert 75e6 < total["user_time"] + total["system_time"] <= total["wall_time"]

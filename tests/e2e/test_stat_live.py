@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from support.perf import require_perf
+from support.perf import metric_of, require_perf
 from support.reports import losses, totals
 
 LOCALES = ["en_US.UTF-8", "de_DE.UTF-8", "fr_FR.UTF-8", "fr_FR.ISO-8859-1", "en_IN.UTF-8",
@@ -53,19 +53,20 @@ def stat(perun, *args, **environment):
 
 @pytest.mark.parametrize("locale", LOCALES)
 def test_every_form_in_a_locale(perun, locales, locale):
+    duration = metric_of("duration_time")
     for form in FORMS:
         counts = stat(perun, *form, *WORK, LOCPATH=str(locales), LC_NUMERIC=locale)
         if not form:
-            assert str(counts["duration_time"][0]).encode() not in (
+            assert str(counts[duration][0]).encode() not in (
                 perun.directory / "stat").read_bytes().split(), "the locale did not take effect"
         report = perun.json("report", "stat")
         found = totals(report)
         assert [found[FAULTS]] == counts[FAULTS] and found[FAULTS] > 1000, form
-        assert [found["duration_time"]] == counts["duration_time"], form
+        assert [found[duration]] == counts[duration], form
         assert [found["task-clock:u"]] == approx(counts["task-clock:u"], abs=5001), form
         assert not losses(report), form
         if not form:
-            assert found["elapsed"] == found["duration_time"] and found["user"] + found["sys"] > 0
+            assert found["elapsed"] == found[duration] and found["user"] + found["sys"] > 0
 
 
 @pytest.mark.parametrize("form", FORMS[:3], ids=["text", "json", "csv"])

@@ -23,6 +23,11 @@ def paranoia():
     return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
 
+def metric_of(event):
+    """perf adds a modifier to the events of a user who may not see the kernel."""
+    return f"{event}:u" if os.geteuid() and paranoia() > 1 else event
+
+
 @functools.cache
 def obstacle():
     if not shutil.which("perf"):

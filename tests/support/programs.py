@@ -33,7 +33,8 @@ def build_spinner(directory, *options):
 
 def record_spinner(directory, name, *options, count=10_000_000):
     output_of("perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock:u", "-o", name,
-              *options, "--", build_spinner(directory), str(count), cwd=directory)
+              "--user-callchains", *options, "--", build_spinner(directory), str(count),
+              cwd=directory)
     return directory / name
 
 
