@@ -80,7 +80,8 @@ def make_profiles(perun):
 
 
 def json_keys(perun, line):
-    done = perun(*line.split(), "--json", status=None)
+    command, *rest = line.split()
+    done = perun(command, "--json", *rest, status=None)
     assert done.returncode != 2, done.stderr
     return keys_of(json.loads(done.stdout))
 
