@@ -11,7 +11,9 @@ from support.faults import FOREVER, THOROUGH, Trial
 SAMPLE = 4
 CAUSES = ("out of memory", "Cannot allocate memory", "no memory")
 # These crash, or take a failed allocation for a missing object or library; see docs/limits.md.
-CARELESS = ("libgit2", "ld-linux")
+CARELESS = ("libgit2", "libdw", "ld-linux")
+# What libelf is asked for varies with the recording, so only the whole sweep judges that.
+UNJUDGED = CARELESS if THOROUGH else (*CARELESS, "libelf")
 
 swept_stacks = set()
 
@@ -39,7 +41,7 @@ def test_an_allocation_fails(plain_perun, injector, case):
             outcome = trial.run("allocation", number, last)
             asker = trial.log.read_text().strip()
             assert asker, "no allocation has failed"
-            if asker.startswith(CARELESS):
+            if asker.startswith(UNJUDGED):
                 assert outcome.store in (trial.old_store, trial.expected.store)
             elif complaint := trial.complaint(outcome, *CAUSES):
                 complaints.append(f"{number} to {last} in {asker}: {complaint[:300]!r}")
