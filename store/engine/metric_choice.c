@@ -20,6 +20,12 @@ struct perun_error *choose_metric(const struct perun_profile *profile, const cha
 	*ret = name ? profile_find_metric(profile, name) : 0;
 	if (*ret != NONE)
 		return NULL;
+	/* So perf renames the events of a user who may not sample the kernel. */
+	AUTO_FREE char *in_user_mode = NULL;
+	TRY(format_string(&in_user_mode, "%s:u", name));
+	*ret = profile_find_metric(profile, in_user_mode);
+	if (*ret != NONE)
+		return NULL;
 	AUTO_FREE char *choices = NULL;
 	TRY(list_metrics(profile, &choices));
 	return fail("no metric '%s'; choose from %s", name, choices);

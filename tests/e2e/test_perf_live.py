@@ -144,6 +144,11 @@ def test_precision_is_no_part_of_a_name(perun, recording):
     assert list(totals(report)) == ["cpu-clock:u", "samples"]
 
 
+def test_a_metric_is_found_without_its_user_mode(perun, recording):
+    report = perun.json("report", "-m", "cpu-clock", recording("precise", "-e cpu-clock:ppu"))
+    assert list(totals(report)) == ["cpu-clock:u"]
+
+
 def test_two_events_of_one_name_are_not_added(perun, recording):
     path = recording("twice", "-e cpu-clock:u -e cpu-clock:pu")
     found = totals(perun.json("report", path))
