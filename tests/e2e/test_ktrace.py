@@ -84,7 +84,8 @@ def test_the_timeline_has_each_event_with_its_fields(traces):
 def test_time_splits_into_running_blocked_and_waiting(traces):
     rows = {row["name"]: row["self"] for row in traces.report("waits")["functions"]}
     nap, reads = rows["hrtimer_nanosleep"], rows["read_zero"]
-    assert nap["off_cpu"] >= 95 * MS and nap["blocked"] > 5 * nap["on_cpu"]
+    # The timer runs from before the switch, and the host may stall the guest in between.
+    assert nap["on_cpu"] + nap["off_cpu"] >= 95 * MS and nap["blocked"] > 5 * nap["on_cpu"]
     assert reads["calls"] == 3 * 2 * 40 and reads["blocked"] == 0
     assert reads["waiting"] > reads["on_cpu"] / 4 > 0
     for row in nap, reads:
