@@ -125,6 +125,14 @@ def test_a_static_program_without_symbols(valgrind, tmp_path):
     assert max(stack.count(";") for stack in valgrind.perun.folded("run")) > 3
 
 
+def test_a_nameless_trampoline_enters_jit_code(plain_perun, tmp_path):
+    program = build(tmp_path / "trampoline", "trampoline.c", "-s")
+    done = plain_perun("record", "--with", "valgrind", "--name", "run", program)
+    Path(done.stdout.strip()).unlink()
+    report = plain_perun.json("report", "run")
+    assert (own(report, "calls")["generated"], own(report, "instructions")["generated"]) == (7, 14)
+
+
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_jit_code_is_named(plain_perun, flag):
     script = "function hot() { return Math.sqrt(2) } for (let i = 0; i < 3000; i++) hot()"

@@ -184,7 +184,7 @@ static void begin_block(const struct translation *to, const VexGuestLayout *layo
 	struct block *block = to->block;
 	IRExpr *has_moved = evaluate(to, Ity_I1,
 				     IRExpr_Binop(Iop_CmpNE64, load(to, &running.position),
-						  pointer_to(block->function)));
+						  pointer_to(position_of(block))));
 	CALL(to, has_moved, enter,
 	     mkIRExprVec_2(pointer_to(block),
 			   evaluate(to, Ity_I64, IRExpr_Get(layout->offset_SP, Ity_I64))));

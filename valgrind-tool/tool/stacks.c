@@ -245,7 +245,7 @@ void enter(struct block *block, Addr pointer)
 {
 	struct stack *stack = running.stack;
 	uintptr_t cause = (uintptr_t)running.position;
-	running.position = block->function;
+	running.position = position_of(block);
 	settle();
 	if (cause == AFTER_CALL) {
 		pop_below(stack, pointer + 1, false);

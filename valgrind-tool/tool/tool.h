@@ -268,9 +268,15 @@ struct thread {
 	char name[16];
 };
 
+/** Its function, or else its file, so that a jump from nameless code to generated code is seen. */
+static inline const void *position_of(const struct block *block)
+{
+	return block->function ? (const void *)block->function : block->start.object;
+}
+
 /** What instrumented code reads and writes. */
 extern struct running {
-	/** The function of the last block, or one of the marks below; any change calls enter(). */
+	/** position_of() the last block, or one of the marks below; any change calls enter(). */
 	const void *position;
 	uint64_t instructions; /* not yet given to a context */
 	uint64_t collecting;   /* 1 or 0 */
