@@ -135,6 +135,8 @@ def test_max_depth_keeps_the_innermost_frames(plain_perun, paths, mode):
 def test_hashes_give_the_exact_stacks_of_an_interpreter(plain_perun):
     plain_perun.environment.update(PYTHONMALLOC="malloc", PYTHONHASHSEED="0")
     command = ["setarch", "-R", "/usr/bin/python3", "-S", "-c", "import json, sqlite3, argparse"]
+    # A first run changes the access times that Python reads, and so what it allocates.
+    record(plain_perun, *command, name="first")
     assert "warning" not in record(plain_perun, *command).stderr
     record(plain_perun, "--exact", *command, name="exact")
     hashed, exact = (plain_perun.folded("--metric", "alloc_count", "--process", "python3", name)

@@ -57,6 +57,8 @@ def overhead(context, name, command, before=()):
 
 
 def reconstruction(context):
+    # A first run changes the access times that Python reads, and so what it allocates.
+    output(python(IMPORTS))
     files = {mode: context.scratch / f"{mode}.heap" for mode in ("hashed", "exact")}
     for mode, path in files.items():
         output(recording(context, mode, ["setarch", "-R", *python(IMPORTS)], "--ledger", path,
